@@ -1,11 +1,12 @@
 import js from "@eslint/js";
 import { defineConfig, globalIgnores } from "eslint/config";
 import tseslint from "typescript-eslint";
+import { noImportCycle } from "./scripts/no-import-cycle.js";
 
 /** A layer may import only the layers before it. */
 const LAYERS = [
-  ...["base", "job", "workloads", "usage", "detection", "fixes", "findings", "rules", "engine", "notify", "reports"],
-  ...["google", "destinations", "config", "sources", "state", "sample", "app", "cli"],
+  ...["base", "detection", "job", "workloads", "usage", "fixes", "findings", "diagnosis", "rules", "engine", "notify"],
+  ...["reports", "google", "destinations", "config", "sources", "state", "sample", "app", "cli"],
 ];
 /** Only these load a cloud SDK. */
 const ADAPTERS = ["google", "destinations", "sources", "state"];
@@ -19,8 +20,7 @@ const cloudSdks = {
 const io = { regex: "^node:(?!crypto$)", message: "This layer touches no network, disk or environment." };
 
 function layer(name, index) {
-  // The detector takes numbers and times, and knows nothing of jobs.
-  const later = LAYERS.slice(name === "detection" ? 1 : index + 1).join("|");
+  const later = LAYERS.slice(index + 1).join("|");
   const pure = PURE.includes(name);
   const patterns = [
     ...(later ? [{ regex: `^(\\.\\./)+(${later})/`, message: `${name} may not import a later layer.` }] : []),
@@ -38,15 +38,15 @@ function layer(name, index) {
   }
   const config = [{ files: [`src/${name}/**`], rules }];
   if (name !== "rules") return config;
-  // A rule's file is named after its id, which has a hyphen. What rules share is in support/.
+  // A rule's file is named after its id, which has a hyphen. The files that rules share have none.
   const otherRule = {
-    regex: "^(\\./|\\.\\./(job|workload|pool)/)[a-z]+-[a-z-]+\\.js$",
+    regex: "^(\\./|\\.\\./(job|regression|spend|pipeline)/)[a-z]+-[a-z-]+\\.js$",
     message: "No rule imports another.",
   };
   return [
     ...config,
     {
-      files: ["src/rules/{job,workload,pool}/**"],
+      files: ["src/rules/*/**"],
       rules: { "no-restricted-imports": ["error", { patterns: [...patterns, otherRule] }] },
     },
   ];
@@ -60,7 +60,9 @@ export default defineConfig(
     files: ["src/**"],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { local: { rules: { "no-import-cycle": noImportCycle } } },
     rules: {
+      "local/no-import-cycle": "error",
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
       "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
     },

@@ -11,19 +11,23 @@ const eslint = new ESLint({
 const refuses = async (filePath, code) => {
   const [{ messages }] = await eslint.lintText(code, { filePath });
   expect(messages.filter(({ fatal }) => fatal)).toEqual([]);
-  return messages.some(({ ruleId }) => ruleId.startsWith("no-restricted"));
+  return messages.some(({ ruleId }) => /^no-restricted|no-import-cycle$/.test(ruleId));
 };
 
 it.each([
   ["src/job/a.ts", 'import "../workloads/workload.js";', true],
   ["src/detection/a.ts", 'import "../job/job.js";', true],
-  ["src/rules/support/a.ts", 'import "../../sources/source.js";', true],
+  ["src/rules/job/a.ts", 'import "../../sources/source.js";', true],
   ["src/rules/job/stage-skew.ts", 'import "./shuffle-spill.js";', true],
-  ["src/rules/job/stage-skew.ts", 'import "../pool/slot-contention.js";', true],
+  ["src/rules/job/stage-skew.ts", 'import "../spend/spend-jump.js";', true],
   ["src/app/a.ts", 'import "@google-cloud/bigquery";', true],
   ["src/reports/a.ts", 'import "node:fs";', true],
   ["src/findings/a.ts", "export const now = Date.now();", true],
   ["src/workloads/a.ts", "export const home = process.env.HOME;", true],
+  ["src/workloads/identity.ts", 'import "./workload.js";', true],
+  ["src/engine/settings.ts", 'import type { advance } from "./advance.js";', true],
+  ["src/engine/settings.ts", 'export * from "./advance.js";', true],
+  ["src/workloads/workload.ts", 'import "./identity.js";', false],
   ["src/workloads/a.ts", 'import "../job/job.js";', false],
   ["src/rules/job/stage-skew.ts", 'import "../../job/sql-text.js";', false],
   ["src/destinations/slack/a.ts", 'import "@slack/webhook";', false],

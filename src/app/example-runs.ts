@@ -1,12 +1,11 @@
 // Keeps a few whole jobs of each recurring statement during an audit, so that a regression can show both its plans.
 import { groupBy } from "../base/collections.js";
-import { sum } from "../base/statistics.js";
+import { largest, sum } from "../base/statistics.js";
 import type { BatchResult } from "../engine/context.js";
 import type { EngineState } from "../engine/state.js";
 import type { ExampleRuns, Trend } from "../findings/chart-data.js";
 import type { Finding } from "../findings/finding.js";
 import { type Job, endOf } from "../job/job.js";
-import { largest } from "../job/plan/index.js";
 import { type Figure, runOf } from "../workloads/history/run.js";
 import type { ResolvedBatch } from "../workloads/volatile/index.js";
 

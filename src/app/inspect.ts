@@ -1,5 +1,6 @@
 // Selects and judges the jobs for `slotwatch inspect`, and builds its JSON result.
 import { InputError } from "../base/errors.js";
+import { largest, sumOf } from "../base/statistics.js";
 import { isoTime } from "../base/units.js";
 import type { Config } from "../config/index.js";
 import { lookUpNeighbours } from "../engine/add-neighbours.js";
@@ -10,7 +11,7 @@ import type { Finding } from "../findings/finding.js";
 import { byImpact } from "../findings/impact.js";
 import { isDated } from "../job/facts.js";
 import { type Job, elapsedMsOf, isScript } from "../job/job.js";
-import { type Plan, type PlanNode, describeJoins, describeNode, largest, planOf, sumOf } from "../job/plan/index.js";
+import { type Plan, type PlanNode, describeJoins, describeNode, planOf } from "../job/plan/index.js";
 import type { Source } from "../sources/source.js";
 
 export interface JobReference {

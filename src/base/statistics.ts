@@ -1,4 +1,4 @@
-// Computes medians, sums and means.
+// Computes medians, sums, means and maxima.
 
 /** Allocating a typed array takes longer than sorting a short one, so one of each length is kept. */
 const buffers: Float64Array[] = [];
@@ -26,4 +26,17 @@ export const mean = (values: readonly number[]): number => sum(values) / values.
 export function medianOf<T>(items: readonly T[], figureOf: (item: T) => number | undefined): number | undefined {
   const figures = items.map(figureOf).filter((figure) => figure !== undefined);
   return figures.length > 0 ? median(figures) : undefined;
+}
+
+export const sumOf = <T>(items: readonly T[], figureOf: (item: T) => number | undefined): number =>
+  items.reduce((sum, item) => sum + (figureOf(item) ?? 0), 0);
+
+/** The first of the items that score highest. */
+export function largest<T>(items: readonly T[], figureOf: (item: T) => number | undefined): T | undefined {
+  let best: { item: T; figure: number } | undefined;
+  for (const item of items) {
+    const figure = figureOf(item) ?? 0;
+    if (!best || figure > best.figure) best = { item, figure };
+  }
+  return best?.item;
 }

@@ -1,3 +1,7 @@
-// Changes the letter case of text.
+// Joins sentences, and changes the letter case of text.
 
 export const capitalize = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Joins sentences with spaces, and skips the empty ones. */
+export const sentences = (...parts: readonly (string | false | 0 | undefined)[]): string =>
+  parts.filter(Boolean).join(" ");

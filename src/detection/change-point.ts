@@ -107,7 +107,7 @@ function baselineSinceGain<P extends Point>(
   return gained ? after : points;
 }
 
-type Rise<P extends Point> = Pick<ChangePoint<P>, "after" | "shift" | "share"> & { readonly evidence: number };
+type ScoredRise<P extends Point> = Pick<ChangePoint<P>, "after" | "shift" | "share"> & { readonly evidence: number };
 
 /** A rise in all the runs. With too few points for a level, a climb is the only shape that can be seen. */
 function riseOfAll<P extends Point>(after: readonly P[], days: readonly Day[], noise: Noise, hasLevel: boolean) {
@@ -148,7 +148,7 @@ function scoreOnset<P extends Point>(points: readonly P[], onset: number, option
   if (!isLasting(since)) return undefined;
   const days = daysOver(baseline, since);
   const hasLevel = isEnoughForBaseline(before);
-  const rise: Rise<P> | undefined =
+  const rise: ScoredRise<P> | undefined =
     riseOfAll(since, days, noise, hasLevel) ?? (hasLevel ? riseOfSome(since, days, noise, options) : undefined);
   if (!rise) return undefined;
   const corroborated = since.at(-1)?.isLowerBound === true || (hasLevel && hints.changedBetween(before, since));

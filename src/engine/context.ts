@@ -11,7 +11,7 @@ import type { Origin } from "../workloads/accounts.js";
 import type { Waits } from "../workloads/history/waits.js";
 import type { WorkloadRef } from "../workloads/workload.js";
 import type { Batch } from "./batch.js";
-import { indexWaits } from "./jobs/pool-waits.js";
+import { indexWaits } from "./index-waits.js";
 import type { RuleError, SuppressedRise } from "./result.js";
 import { type Settings, calendarOf } from "./settings.js";
 import type { EngineState } from "./state.js";

@@ -1,9 +1,10 @@
 // Works out how two jobs differ: their totals, settings, SQL, stages and script statements.
+import { sumOf } from "../base/statistics.js";
 import type { Unit } from "../base/units.js";
+import { diffOf } from "../diagnosis/sql-diff.js";
 import { type Job, type Stage, elapsedMsOf } from "../job/job.js";
-import { type Match, type PlanNode, hasFigures, matchByKeys, matchStages, planOf, sumOf } from "../job/plan/index.js";
+import { type Match, type PlanNode, hasFigures, matchByKeys, matchStages, planOf } from "../job/plan/index.js";
 import { maskVolatile } from "../job/sql-text.js";
-import { diffOf } from "../rules/support/regression/sql-diff.js";
 
 /** A job, followed by its children if it is a script. */
 export type JobWithChildren = readonly [Job, ...Job[]];

@@ -1,8 +1,6 @@
 // Lists the built-in rules.
 import { biEngineFallback } from "./job/bi-engine-fallback.js";
-import { costlyJob } from "./job/costly-job.js";
 import { heavyShuffle } from "./job/heavy-shuffle.js";
-import { hungJob } from "./job/hung-job.js";
 import { inputGrowth } from "./job/input-growth.js";
 import { joinChain } from "./job/join-chain.js";
 import { joinExplosion } from "./job/join-explosion.js";
@@ -13,19 +11,21 @@ import { runawayJob } from "./job/runaway-job.js";
 import { serialStage } from "./job/serial-stage.js";
 import { shufflePressure } from "./job/shuffle-pressure.js";
 import { shuffleSpill } from "./job/shuffle-spill.js";
+import { slotContention } from "./job/slot-contention.js";
 import { stageSkew } from "./job/stage-skew.js";
-import { missedSchedule } from "./pool/missed-schedule.js";
-import { principalSpend } from "./pool/principal-spend.js";
-import { slotContention } from "./pool/slot-contention.js";
-import { spendJump } from "./pool/spend-jump.js";
+import { hungJob } from "./pipeline/hung-job.js";
+import { missedSchedule } from "./pipeline/missed-schedule.js";
+import { pipelineFailure } from "./pipeline/pipeline-failure.js";
+import { bytesRegression } from "./regression/bytes-regression.js";
+import { durationRegression } from "./regression/duration-regression.js";
+import { slotRegression } from "./regression/slot-regression.js";
 import type { Rule } from "./rule.js";
-import { bytesRegression } from "./workload/bytes-regression.js";
-import { durationRegression } from "./workload/duration-regression.js";
-import { lostReservation } from "./workload/lost-reservation.js";
-import { newWorkload } from "./workload/new-workload.js";
-import { pipelineFailure } from "./workload/pipeline-failure.js";
-import { runFrequency } from "./workload/run-frequency.js";
-import { slotRegression } from "./workload/slot-regression.js";
+import { costlyJob } from "./spend/costly-job.js";
+import { lostReservation } from "./spend/lost-reservation.js";
+import { newWorkload } from "./spend/new-workload.js";
+import { principalSpend } from "./spend/principal-spend.js";
+import { runFrequency } from "./spend/run-frequency.js";
+import { spendJump } from "./spend/spend-jump.js";
 
 export const BUILT_IN_RULES: readonly Rule[] = [
   inputGrowth,

@@ -1,7 +1,7 @@
 // What trackers remember between batches. It is stored with each finding: see state/format for the stored form.
 import type { Baseline } from "../detection/baseline.js";
+import type { Diagnosis } from "../diagnosis/causes.js";
 import type { Waits } from "../workloads/history/waits.js";
-import type { Diagnosis } from "./support/regression/diagnosis.js";
 
 export interface TrackerState {
   readonly job?: JobProblemState;

@@ -23,7 +23,7 @@ export interface Cursor {
 }
 
 /** Called when a query fails, with where to resume and what was billed since the last slice. No history was read. */
-export type OnSetback = (cursor: Cursor | undefined, bytesBilled: number) => void;
+export type OnQueryFailed = (cursor: Cursor | undefined, bytesBilled: number) => void;
 
 export interface Slice {
   readonly batch: Batch;
@@ -38,7 +38,7 @@ export type VolatilePatterns = () => readonly string[];
 
 export interface ReadOptions {
   readonly signal?: AbortSignal;
-  readonly onSetback?: OnSetback;
+  readonly onQueryFailed?: OnQueryFailed;
   readonly patterns?: VolatilePatterns;
 }
 

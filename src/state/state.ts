@@ -1,38 +1,13 @@
-// Defines the state of a cycle, and reads and writes it as one object in the store.
+// Reads and writes the state of a cycle as one object in the store.
 import { ServiceError, messageOf } from "../base/errors.js";
-import { type EngineState, emptyState } from "../engine/state.js";
-import { type NotificationLog, emptyNotificationLog } from "../notify/notification-log.js";
-import { type Outbox, emptyOutbox } from "../notify/outbox.js";
-import type { FeedHealth } from "../notify/source-health.js";
-import type { Cursor } from "../sources/source.js";
+import { type State, newState } from "./contents.js";
 import { decodeRecord, encodeState } from "./format/codec.js";
-import { type Migration, migrationFrom } from "./format/migrations.js";
-import { FORMAT_VERSION, type StoredRecord } from "./format/stored.js";
+import { migrationFrom } from "./format/migrations.js";
+import { FORMAT_VERSION, type Migration, type StoredRecord } from "./format/stored.js";
 import { readJsonLines, writeJsonLines } from "./json-lines.js";
 import type { Store } from "./stores/store.js";
 
 export const STATE_NAME = "state.ndjson.gz";
-
-export interface FeedState extends FeedHealth {
-  cursor?: Cursor;
-  /** Its first read has reached the present. Until then it is backfilling. */
-  caughtUp: boolean;
-}
-
-/** All that is committed together. */
-export interface State {
-  readonly engine: EngineState;
-  readonly feeds: Map<string, FeedState>;
-  readonly notificationLog: NotificationLog;
-  readonly outbox: Outbox;
-}
-
-export const newState = (): State => ({
-  engine: emptyState(),
-  feeds: new Map(),
-  notificationLog: emptyNotificationLog(),
-  outbox: emptyOutbox(),
-});
 
 const FORMAT = "slotwatch-state";
 

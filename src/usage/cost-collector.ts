@@ -5,7 +5,7 @@ import { type DailyTotals, addToDay, readDays } from "../workloads/history/daily
 import { addTotals, noTotals } from "../workloads/history/totals.js";
 import type { ResolvedBatch } from "../workloads/volatile/index.js";
 import type { DailyRow } from "./daily-rows.js";
-import { type Traits, rowNameOf } from "./top-keys.js";
+import { type RowTraits, rowNameOf } from "./top-keys.js";
 import type { RowPart, TopKey, TwoPeriods } from "./top.js";
 
 type CountedBatch = Pick<ResolvedBatch, "summaries"> & Partial<ResolvedBatch>;
@@ -19,11 +19,11 @@ export interface CostCollector {
   parts(): (RowPart & DailyRow)[];
 }
 
-type LastRun = NonNullable<Traits["workload"]> & { readonly lastEndMs: number };
+type LastRun = NonNullable<RowTraits["workload"]> & { readonly lastEndMs: number };
 
 /** With a calendar, it also keeps each part's totals for each day. */
 export function createCostCollector(by: TopKey, calendar?: Calendar): CostCollector {
-  const sums = new Map<string, TwoPeriods & { traits: Traits; fingerprint: string; days: DailyTotals }>();
+  const sums = new Map<string, TwoPeriods & { traits: RowTraits; fingerprint: string; days: DailyTotals }>();
   /** By fingerprint. They outlast the catalog's own statements, which it forgets when they stop running. */
   const lastRuns = new Map<string, LastRun>();
   /** Statements that were counted on their own before their generated names were recognised, and what they are runs of. */

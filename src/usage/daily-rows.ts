@@ -1,7 +1,6 @@
 // Holds the rows of a cost table day by day. `top --state`, the report and the digest cut their periods from these.
 import type { Calendar } from "../base/calendar.js";
-import { readAccounts } from "../workloads/accounts.js";
-import type { Catalog } from "../workloads/catalog.js";
+import { type Catalog, readAccounts } from "../workloads/catalog.js";
 import type { DayTotals } from "../workloads/history/daily-totals.js";
 import { noTotals } from "../workloads/history/totals.js";
 import { noValue, rowNameOf, unauditedRow } from "./top-keys.js";

@@ -3,7 +3,7 @@ import type { NotJudged } from "../workloads/history/totals.js";
 import type { RowName, TopKey } from "./top.js";
 
 /** What is known of some jobs. */
-export interface Traits {
+export interface RowTraits {
   readonly workload?: NonNullable<RowName["workload"]> & { readonly name: string };
   /** Jobs that are not audited have no workload and no tool. */
   readonly unaudited?: NotJudged;
@@ -31,7 +31,7 @@ export const unauditedRow = (reason: NotJudged): RowName => noValue(UNAUDITED[re
 const valueOr = (key: string | null | undefined, description: string): RowName =>
   key ? { key, kind: "value" } : noValue(description);
 
-export function rowNameOf(by: TopKey, traits: Traits): RowName {
+export function rowNameOf(by: TopKey, traits: RowTraits): RowName {
   const { workload, unaudited, reservation } = traits;
   if (by === "project") return valueOr(traits.project, "unknown project");
   if (by === "principal") return valueOr(traits.principal, "unknown principal");

@@ -1,9 +1,7 @@
 // Keeps exact daily totals for each principal on each reservation or on demand, whichever statements they ran.
 import type { Calendar } from "../base/calendar.js";
-import { lazy } from "../base/collections.js";
 import type { Job } from "../job/job.js";
-import type { Catalog } from "./catalog.js";
-import { type DailyTotals, type DayTotals, addToDay, readDays } from "./history/daily-totals.js";
+import { type DailyTotals, addToDay } from "./history/daily-totals.js";
 import type { RecentHour } from "./history/history.js";
 import type { Totals } from "./history/totals.js";
 import type { Identity } from "./identity.js";
@@ -41,14 +39,4 @@ export function addHoursToAccounts(
       addToAccount(accounts, { project, region, principal, reservation }, calendar.dayOf(hourMs), totals);
     }
   }
-}
-
-/** The stored accounts hold only closed hours. This adds the hours that may still be read again. */
-export function readAccounts(
-  { accounts, statements }: Catalog,
-  calendar: Calendar,
-): Account<() => readonly DayTotals[]>[] {
-  const all = new Map(Array.from(accounts, ([key, account]) => [key, { ...account, days: account.days.slice() }]));
-  for (const { identity, history } of statements.values()) addHoursToAccounts(all, identity, history.hours, calendar);
-  return Array.from(all.values(), (account) => ({ ...account, days: lazy(() => readDays(account.days)) }));
 }

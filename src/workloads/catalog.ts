@@ -1,12 +1,19 @@
 // The catalog of known statements: stores each new hour under its statement, and forgets what is no longer needed.
 import type { Calendar } from "../base/calendar.js";
-import { groupBy } from "../base/collections.js";
+import { groupBy, lazy } from "../base/collections.js";
 import { sum } from "../base/statistics.js";
 import { DAY, HOUR, floorTo } from "../base/units.js";
 import type { Labels } from "../job/job.js";
 import { ACCOUNT_DAYS_KEPT, type Account, type Origin, addHoursToAccounts } from "./accounts.js";
 import { type Activity, dropOldActivity } from "./activity.js";
-import { DAYS_KEPT, type DailyTotals, addToDay, dropDaysBefore, readDays } from "./history/daily-totals.js";
+import {
+  DAYS_KEPT,
+  type DailyTotals,
+  type DayTotals,
+  addToDay,
+  dropDaysBefore,
+  readDays,
+} from "./history/daily-totals.js";
 import { addHour, closeHours, emptyHistory, withHours } from "./history/history.js";
 import { packRuns, packedCount, packedEndMs } from "./history/packed-runs.js";
 import type { HourSummary } from "./hour-summary.js";
@@ -218,4 +225,14 @@ export function applyRetention(
   };
   dropOldDays(catalog.oneOffs, firstDay);
   dropOldDays(catalog.accounts, retention.calendar.dayOf(atMs) - ACCOUNT_DAYS_KEPT);
+}
+
+/** The stored accounts hold only closed hours. This adds the hours that may still be read again. */
+export function readAccounts(
+  { accounts, statements }: Catalog,
+  calendar: Calendar,
+): Account<() => readonly DayTotals[]>[] {
+  const all = new Map(Array.from(accounts, ([key, account]) => [key, { ...account, days: account.days.slice() }]));
+  for (const { identity, history } of statements.values()) addHoursToAccounts(all, identity, history.hours, calendar);
+  return Array.from(all.values(), (account) => ({ ...account, days: lazy(() => readDays(account.days)) }));
 }

@@ -124,7 +124,7 @@ function totalsOf({ like, count, slotMs, bytesBilled }: JobGroup, reason: NotJud
   };
 }
 
-interface Part {
+interface IdentifiedGroup {
   readonly group: JobGroup;
   readonly identity: Identity;
   readonly unaudited?: NotJudged;
@@ -145,13 +145,13 @@ export function worstOf(jobs: readonly Job[]): Job[] {
   });
 }
 
-function shareOf({ group, reason }: Part, { splitLabel }: SummaryOptions): Share {
+function shareOf({ group, reason }: IdentifiedGroup, { splitLabel }: SummaryOptions): Share {
   const { principal, reservation, labels } = group.like;
   const label = splitLabel !== undefined && Object.hasOwn(labels, splitLabel) ? labels[splitLabel] : undefined;
   return { principal, reservation, label, totals: totalsOf(group, reason) };
 }
 
-function sharesOf(parts: readonly Part[], options: SummaryOptions): Share[] {
+function sharesOf(parts: readonly IdentifiedGroup[], options: SummaryOptions): Share[] {
   const keyOf = ({ principal, reservation = "?", label }: Share) => `${principal} ${reservation} ${label}`;
   const groups = groupBy(
     parts.map((part) => shareOf(part, options)),
@@ -161,7 +161,7 @@ function sharesOf(parts: readonly Part[], options: SummaryOptions): Share[] {
 }
 
 /** `ranked` has the lowest rank first, and the job that stands for the failures is the first of them. */
-function outcomesOf(ranked: readonly Part[]): Outcomes {
+function outcomesOf(ranked: readonly IdentifiedGroup[]): Outcomes {
   const failed = ranked.flatMap(({ group }): Failures | [] => {
     const { like, count, firstEndMs, lastEndMs, lastCreatedMs } = group;
     if (!like.error) return [];
@@ -176,7 +176,7 @@ function outcomesOf(ranked: readonly Part[]): Outcomes {
 }
 
 /** What `merge` gives for a single job that ran well, which is what most statements have in an hour. */
-function ofOneRun(part: Part, options: SummaryOptions): HourSummary {
+function ofOneRun(part: IdentifiedGroup, options: SummaryOptions): HourSummary {
   const { like, firstEndMs, lastEndMs, waits, sample } = part.group;
   const share = shareOf(part, options);
   return {
@@ -198,7 +198,7 @@ function ofOneRun(part: Part, options: SummaryOptions): HourSummary {
   };
 }
 
-function merge(parts: readonly [Part, ...Part[]], options: SummaryOptions): HourSummary {
+function merge(parts: readonly [IdentifiedGroup, ...IdentifiedGroup[]], options: SummaryOptions): HourSummary {
   const [only] = parts;
   if (parts.length === 1 && only.group.count === 1 && !only.reason && !only.group.like.error)
     return ofOneRun(only, options);
@@ -236,7 +236,7 @@ function merge(parts: readonly [Part, ...Part[]], options: SummaryOptions): Hour
 
 /** Merges groups into one summary for each statement and hour, oldest first. Each job must come only once. */
 export function summarise(groups: Iterable<JobGroup>, options: SummaryOptions): HourSummary[] {
-  const hours = new Map<number, Map<string, [Part, ...Part[]]>>();
+  const hours = new Map<number, Map<string, [IdentifiedGroup, ...IdentifiedGroup[]]>>();
   for (const group of groups) {
     const own = identify(group.like, options.workloadLabels);
     const unaudited = whyUnaudited(group.like, own, options);
@@ -244,7 +244,7 @@ export function summarise(groups: Iterable<JobGroup>, options: SummaryOptions): 
     const part = { group, identity, unaudited, reason: unaudited ?? whyNotJudged(group.like) };
     const hour = Math.floor(group.firstEndMs / HOUR);
     let buckets = hours.get(hour);
-    if (!buckets) hours.set(hour, (buckets = new Map<string, [Part, ...Part[]]>()));
+    if (!buckets) hours.set(hour, (buckets = new Map<string, [IdentifiedGroup, ...IdentifiedGroup[]]>()));
     const bucket = buckets.get(identity.fingerprint);
     if (bucket) bucket.push(part);
     else buckets.set(identity.fingerprint, [part]);

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { parseConfig } from "../../src/config/index.js";
 import { takeEvent, takeNotifications } from "../../src/notify/notification-log.js";
 import { createRouter } from "../../src/notify/router.js";
-import { newState } from "../../src/state/state.js";
+import { newState } from "../../src/state/contents.js";
 import { finding } from "../rig/jobs.js";
 
 const slack = (name) => ({ type: "slack", webhookUrlEnv: name });

@@ -20,7 +20,6 @@ it.each([
   ["docs/rules", ".md"],
 ])("%s has one file for each rule", (folder, ending) => {
   const files = readdirSync(at(folder), { recursive: true })
-    .filter((path) => !path.startsWith("support"))
     .map((path) => basename(path))
     .filter((name) => name.includes("-"));
   expect(files.sort()).toEqual(ids.map((id) => id + ending).sort());

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { enqueue } from "../../src/notify/outbox.js";
-import { STATE_NAME, newState, readState, writeState } from "../../src/state/state.js";
+import { newState } from "../../src/state/contents.js";
+import { STATE_NAME, readState, writeState } from "../../src/state/state.js";
 import { inMemory, memoryStore } from "../rig/cycle.js";
 import { FIXTURE_DAYS, FIXTURE_ROWS } from "./fixture.js";
 

@@ -1,13 +1,13 @@
 // Delivers the queued messages to a destination, with retries.
 import { messageOf } from "../../base/errors.js";
-import { DAY, HOUR, isoTime, plural, SECOND } from "../../base/units.js";
+import { DAY, HOUR, SECOND, isoTime, plural } from "../../base/units.js";
 import { forgetNotified } from "../../notify/notification-log.js";
-import { waiting, type Message } from "../../notify/outbox.js";
+import { type Message, waiting } from "../../notify/outbox.js";
 import { SENT, type SendResult, type Sink } from "../../notify/sink.js";
-import { sleepUntil, type Clock } from "../../state/clock.js";
+import { type Clock, sleepUntil } from "../../state/clock.js";
+import type { State } from "../../state/contents.js";
 import type { DeliveryCursor } from "../../state/progress.js";
-import type { State } from "../../state/state.js";
-import { ConflictError, jsonBody, type Store } from "../../state/stores/store.js";
+import { ConflictError, type Store, jsonBody } from "../../state/stores/store.js";
 import type { DeliveryReport } from "./summary.js";
 
 const MAX_ATTEMPTS = 4;

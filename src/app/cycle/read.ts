@@ -10,9 +10,9 @@ import { readSinceMs } from "../../engine/state.js";
 import { takeEvent } from "../../notify/notification-log.js";
 import { enqueue } from "../../notify/outbox.js";
 import type { Router } from "../../notify/router.js";
-import type { Cursor, Feed, OnSetback, Slice, Source } from "../../sources/source.js";
+import type { Cursor, Feed, OnQueryFailed, Slice, Source } from "../../sources/source.js";
 import type { Clock } from "../../state/clock.js";
-import type { FeedState, State } from "../../state/state.js";
+import type { FeedState, State } from "../../state/contents.js";
 import { REPLACEABLE_MS } from "../../workloads/history/history.js";
 import { addTotals, noTotals } from "../../workloads/history/totals.js";
 import { listVolatilePatterns } from "../../workloads/volatile/index.js";
@@ -126,7 +126,7 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
     const feed = state.feeds.get(key) ?? { caughtUp: false };
     state.feeds.set(key, feed);
     // A read can run out of time while it looks for a query that fits, so what it has learned is stored too.
-    const onSetback: OnSetback = (cursor, bytesBilled) => {
+    const onQueryFailed: OnQueryFailed = (cursor, bytesBilled) => {
       feed.cursor = cursor;
       summary.bytesBilled += bytesBilled;
     };
@@ -140,7 +140,7 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
             "Correct the clock, or restore an earlier state, or start a new one.",
         );
       }
-      for await (const slice of input.read(feed.cursor, nowMs, { signal, onSetback, patterns })) {
+      for await (const slice of input.read(feed.cursor, nowMs, { signal, onQueryFailed, patterns })) {
         await serially(guarded, () => applySlice(key, feed, slice, slices++ === 0));
         if (clock.nowMs() >= stopMs) stop();
         if (signal.aborted) break;

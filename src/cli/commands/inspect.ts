@@ -10,6 +10,7 @@ import {
   parseJobReference,
 } from "../../app/inspect.js";
 import { InputError } from "../../base/errors.js";
+import { largest } from "../../base/statistics.js";
 import { plural } from "../../base/units.js";
 import type { Config } from "../../config/index.js";
 import { projectId, region } from "../../config/values.js";
@@ -17,7 +18,6 @@ import type { RuleError, SourceNotes } from "../../engine/result.js";
 import { calendarOf } from "../../engine/settings.js";
 import { isDated } from "../../job/facts.js";
 import { type Job, endOf } from "../../job/job.js";
-import { largest } from "../../job/plan/index.js";
 import { renderInspection } from "../../reports/terminal/inspect.js";
 import { type SourceRequest, openSource } from "../../sources/open.js";
 import { asJson, configOf, formatOption, nowOf, parserOf, terminalOf, warn, writeResult } from "../context.js";

@@ -1,30 +1,11 @@
 // Counts the jobs that waited in a reservation or an on-demand project, over all its workloads, for a pooled finding.
 import { MINUTE, SECOND, WEEK, formatDuration, plural } from "../../base/units.js";
 import type { Evidence, Finding } from "../../findings/finding.js";
+import { measures } from "../../findings/measures.js";
 import type { HourWaits } from "../../rules/state.js";
-import { measures } from "../../rules/support/jobs.js";
-import { slotPoolId } from "../../usage/pools.js";
-import type { Origin } from "../../workloads/accounts.js";
-import { NO_WAITS, type Waits, addWaits, countWaits, waitAt } from "../../workloads/history/waits.js";
-import type { HourSummary } from "../../workloads/hour-summary.js";
+import { NO_WAITS, addWaits, countWaits, waitAt } from "../../workloads/history/waits.js";
 import type { BatchContext } from "../context.js";
 import type { JudgedHour } from "./judge.js";
-
-/** Gives the waits of a batch for the pool and the hour of a job. */
-export function indexWaits(summaries: readonly HourSummary[]): (origin: Origin, hourMs: number) => Waits {
-  const byKey = new Map<string, Waits>();
-  for (const {
-    identity: { project, region },
-    shares,
-    hourMs,
-    waits,
-  } of summaries) {
-    if (waits.length === 0) continue;
-    const key = `${slotPoolId({ project, region, reservation: shares[0]?.reservation })} ${hourMs}`;
-    byKey.set(key, addWaits(byKey.get(key) ?? NO_WAITS, waits));
-  }
-  return (origin, hourMs) => byKey.get(`${slotPoolId(origin)} ${hourMs}`) ?? NO_WAITS;
-}
 
 const MAX_HOURS = 100;
 

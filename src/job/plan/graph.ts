@@ -1,4 +1,5 @@
 // Builds the graph of a job's stages, with its critical path and bottleneck.
+import { largest } from "../../base/statistics.js";
 import type { Job, Stage } from "../job.js";
 import { type Join, joinsIn } from "./joins.js";
 import { type Trace, tracer } from "./lineage.js";
@@ -53,19 +54,6 @@ const MIN_WAIT_MS = 10_000;
 export const isRepartition = ({ name }: Stage): boolean => name.endsWith("Repartition");
 
 export const isFolded = (stage: Stage): boolean => isRepartition(stage) || stage.name.endsWith("Coalesce");
-
-export const sumOf = <T>(items: readonly T[], figureOf: (item: T) => number | undefined): number =>
-  items.reduce((sum, item) => sum + (figureOf(item) ?? 0), 0);
-
-/** The first of the items that score highest. */
-export function largest<T>(items: readonly T[], figureOf: (item: T) => number | undefined): T | undefined {
-  let best: { item: T; figure: number } | undefined;
-  for (const item of items) {
-    const figure = figureOf(item) ?? 0;
-    if (!best || figure > best.figure) best = { item, figure };
-  }
-  return best?.item;
-}
 
 /** A failed job can report zero rows and slot time on every stage. Its worker times are then unreliable too. */
 export const hasFigures = (stages: readonly Stage[]): boolean =>

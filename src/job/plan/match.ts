@@ -1,10 +1,11 @@
 // Matches the stages of two plans by what they do, since BigQuery numbers them anew in each run.
 import { hash } from "node:crypto";
 import { groupBy } from "../../base/collections.js";
+import { largest } from "../../base/statistics.js";
 import { formatBytes } from "../../base/units.js";
 import { maskVolatile } from "../sql-text.js";
 import { describeJoin, listTables } from "./describe.js";
-import { type Plan, type PlanNode, largest } from "./graph.js";
+import type { Plan, PlanNode } from "./graph.js";
 import { type Join, type Keyed, keyNamesOf, tablesOf } from "./joins.js";
 
 /** The same thing in two runs. One side is missing when only the other run has it. */

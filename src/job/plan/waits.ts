@@ -1,5 +1,6 @@
 // Works out how long the stages of a plan waited for slots.
-import { type PlanNode, largest } from "./graph.js";
+import { largest } from "../../base/statistics.js";
+import type { PlanNode } from "./graph.js";
 
 /**
  * A stage's wait also counts time before its inputs were ready, which no free slot would have saved. Nor can its

@@ -21,7 +21,7 @@ export function costRowsOf(rows: readonly DailyRow[], week: DayRange, pricing: P
   );
 }
 
-export interface Rise {
+export interface WeeklyRise {
   /** Slot time is that on reservations, when it has no price. */
   readonly unit: "usd" | "slot-ms";
   readonly amountOf: (totals: Totals) => number;
@@ -33,10 +33,10 @@ export interface Rise {
 const MIN_RISE = { ratio: 1.2, usd: 10 };
 
 /** Spend and unpriced slot time are judged apart, so that a large reservation cannot hide a jump in the bill. */
-export function findRise({ current, before }: TwoPeriods, pricing: Pricing): Rise | undefined {
+export function findRise({ current, before }: TwoPeriods, pricing: Pricing): WeeklyRise | undefined {
   const spendOf = (totals: Totals) => usdOfTotals(totals, pricing);
   const unpricedOf = (totals: Totals) => rankingUsdOf(totals, pricing) - spendOf(totals);
-  const rises: Rise[] = [
+  const rises: WeeklyRise[] = [
     { unit: "usd", amountOf: spendOf, rank: spendOf(current) - spendOf(before) },
     { unit: "slot-ms", amountOf: reservedSlotMsOf, rank: unpricedOf(current) - unpricedOf(before) },
   ];
@@ -46,7 +46,7 @@ export function findRise({ current, before }: TwoPeriods, pricing: Pricing): Ris
 }
 
 /** The rows whose amount rose by a notable ratio, the largest rise first. */
-export function findRisers(rows: readonly CostRow[], amountOf: Rise["amountOf"]): CostRow[] {
+export function findRisers(rows: readonly CostRow[], amountOf: WeeklyRise["amountOf"]): CostRow[] {
   const riseOf = ({ current, before }: CostRow) => amountOf(current) - amountOf(before);
   return rows
     .filter(({ current, before }) => amountOf(current) > MIN_RISE.ratio * amountOf(before))

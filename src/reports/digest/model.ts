@@ -11,7 +11,7 @@ import type { Pricing } from "../../usage/pricing.js";
 import { type DayRange, type WorkloadUsage, totalIn, totalsByDay } from "../../usage/usage.js";
 import type { Totals } from "../../workloads/history/totals.js";
 import { type Matchable, type Matcher, matches } from "../../workloads/matcher.js";
-import { type CostRow, type Rise, costRowsOf, findRise } from "./costs.js";
+import { type CostRow, type WeeklyRise, costRowsOf, findRise } from "./costs.js";
 import { type Tracked, type WeekIncident, type WeekIncidents, incidentsOfWeek } from "./incidents.js";
 
 /** The data from the stored state and the configuration, before it is filtered for one digest. */
@@ -52,7 +52,7 @@ export interface Digest extends Pick<DigestFacts, "calendar" | "pricing" | "rule
   /** The incident that the digest opens with. Without one, it opens with the rise. */
   readonly lead?: WeekIncident;
   /** A jump in cost since the week before, unless the lead explains it. */
-  readonly rise?: Rise;
+  readonly rise?: WeeklyRise;
   readonly expiringSilences: readonly (Silence & { readonly mutes: number })[];
   readonly undelivered: number;
   readonly own: Totals;
@@ -87,7 +87,7 @@ const isDown = ({ status, findings }: WeekIncident) =>
   status !== "over" && findings.some(({ severity, impact }) => impact.failed && severity === "critical");
 
 /** A pipeline that went down this week comes first. Otherwise the costliest incident or the rise does. */
-function chooseLead(incidents: readonly WeekIncident[], rise: Rise | undefined): Pick<Digest, "lead" | "rise"> {
+function chooseLead(incidents: readonly WeekIncident[], rise: WeeklyRise | undefined): Pick<Digest, "lead" | "rise"> {
   const candidates = incidents
     .filter((one) => !one.silenced && one.status !== "fixed" && (one.status !== "over" || weigh(one) > 0))
     .sort((a, b) => weigh(b) - weigh(a));

@@ -18,7 +18,7 @@ import {
 } from "../cost-words.js";
 import { shortenPrincipal } from "../incident-words.js";
 import { nameRows } from "../terminal/top.js";
-import { type CostRow, type Rise, findRisers, sumRows } from "./costs.js";
+import { type CostRow, type WeeklyRise, findRisers, sumRows } from "./costs.js";
 import type { Digest } from "./model.js";
 import { line, paragraph } from "./words.js";
 
@@ -60,15 +60,15 @@ export function describeTrend(digest: Digest): string {
   return isCompared(digest) ? listed(...trends) : "";
 }
 
-const nameRisen = ({ unit }: Rise) => (unit === "usd" ? "Spend" : "Slot time on reservations");
+const nameRisen = ({ unit }: WeeklyRise) => (unit === "usd" ? "Spend" : "Slot time on reservations");
 
-export function describeRise({ week, weekBefore }: Digest, rise: Rise): string {
+export function describeRise({ week, weekBefore }: Digest, rise: WeeklyRise): string {
   const [before, after] = [weekBefore, week].map(({ total }) => formatValue(rise.amountOf(total), rise.unit));
   return `${nameRisen(rise)} rose from ${before} to ${week.whole ? "" : "at least "}${after}`;
 }
 
 /** A sentence for the principal that rose most, and one for the workload. */
-export function describeRisers({ costs, week, weekBefore }: Digest, { unit, amountOf }: Rise): string[] {
+export function describeRisers({ costs, week, weekBefore }: Digest, { unit, amountOf }: WeeklyRise): string[] {
   const [principal] = findRisers(costs.principal, amountOf);
   const [workload] = findRisers(costs.workload, amountOf);
   const figures = ({ before, current }: CostRow) => formatChange(amountOf(before), amountOf(current), unit);

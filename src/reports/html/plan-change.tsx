@@ -1,5 +1,6 @@
 // Draws a regression's plan before and after, with the stages matched by what they do and the changed one marked.
 import { type Calendar, formatTime } from "../../base/calendar.js";
+import { largest, sumOf } from "../../base/statistics.js";
 import { formatCount, formatDuration, formatRatio, formatSlotTime, plural } from "../../base/units.js";
 import type { ExampleRuns, Trend } from "../../findings/chart-data.js";
 import { type Job, endOf } from "../../job/job.js";
@@ -9,10 +10,8 @@ import {
   type PlanNode,
   describeJoinChanges,
   hasFigures,
-  largest,
   matchStages,
   planOf,
-  sumOf,
 } from "../../job/plan/index.js";
 import { Prose } from "../prose.js";
 import { percent } from "./bars.js";

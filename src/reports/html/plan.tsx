@@ -1,8 +1,9 @@
 // Renders a job's plan: the graph, the worker times and the table of stages.
+import { sumOf } from "../../base/statistics.js";
 import { formatBytes, formatChange, plural } from "../../base/units.js";
 import type { Finding } from "../../findings/finding.js";
 import type { Job } from "../../job/job.js";
-import { type PlanNode, planOf, statusOf, sumOf } from "../../job/plan/index.js";
+import { type PlanNode, planOf, statusOf } from "../../job/plan/index.js";
 import { type BarRow, Bars } from "./bars.js";
 import { Cards, WholePlan } from "./graph.js";
 import { byCost, focusOn } from "./layout.js";

@@ -39,7 +39,7 @@ function weeklyFigures(cost: Cost): (Pick<Tile, "figure" | "unit"> & { also?: st
   return first && { ...splitUnit(first.amount, "a week"), also: second && `and ${formatSlotTime(cost.slotMs)} a week` };
 }
 
-function stakeTile(open: readonly Entry[]): Tile {
+function openCostTile(open: readonly Entry[]): Tile {
   const { weekly, once } = totalImpact(open.flatMap(({ findings }) => findings));
   const [figures, past] = [weeklyFigures(weekly), describeCost(once)];
   const oneOffs = past && `One-off cost so far: ${past}`;
@@ -61,6 +61,6 @@ function fixedTile(closed: readonly Entry[]): Tile {
 
 export const auditTiles = (usage: PeriodUsage, entries: readonly Entry[]): Tile[] => [
   ...costTiles(usage),
-  stakeTile(entries.filter(({ open }) => open)),
+  openCostTile(entries.filter(({ open }) => open)),
   fixedTile(entries.filter(({ open }) => !open)),
 ];

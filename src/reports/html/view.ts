@@ -1,7 +1,8 @@
 // Computes the shades, line widths and labels for drawing a plan.
+import { sumOf } from "../../base/statistics.js";
 import { formatPercent, formatSlotTime } from "../../base/units.js";
 import type { Job } from "../../job/job.js";
-import { type Plan, type PlanNode, describeNode, hasFigures, statusOf, sumOf } from "../../job/plan/index.js";
+import { type Plan, type PlanNode, describeNode, hasFigures, statusOf } from "../../job/plan/index.js";
 import type { Edge } from "./layout.js";
 
 export const compact = new Intl.NumberFormat("en", { notation: "compact" });

@@ -1,5 +1,6 @@
 // Renders the result of `slotwatch compare` for the terminal.
 import { type Calendar, formatTime } from "../../base/calendar.js";
+import { largest } from "../../base/statistics.js";
 import { formatBytes, formatRatio, formatSlotTime, formatValue, plural } from "../../base/units.js";
 import { compareCommand } from "../../fixes/commands.js";
 import { isDated } from "../../job/facts.js";
@@ -10,7 +11,6 @@ import {
   addedSlotMs,
   describeJoinChanges,
   hasFigures,
-  largest,
   shortName,
   statusOf,
 } from "../../job/plan/index.js";

@@ -1,4 +1,5 @@
 // Renders the stages of a plan as a table for the terminal.
+import { sumOf } from "../../base/statistics.js";
 import {
   formatBytes,
   formatCount,
@@ -9,15 +10,7 @@ import {
   plural,
 } from "../../base/units.js";
 import type { Job } from "../../job/job.js";
-import {
-  type Plan,
-  type PlanNode,
-  describeNode,
-  hasFigures,
-  shortName,
-  statusOf,
-  sumOf,
-} from "../../job/plan/index.js";
+import { type Plan, type PlanNode, describeNode, hasFigures, shortName, statusOf } from "../../job/plan/index.js";
 import { type Terminal, colorsOf, plain, wrap } from "./style.js";
 
 /** A plan with up to this many stages is listed in full. A longer one shows the top stages for each measure. */

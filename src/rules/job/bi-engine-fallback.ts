@@ -1,8 +1,10 @@
 // Finds recurring queries that BI Engine could not accelerate.
 import { z } from "zod";
+import { sentences } from "../../base/text.js";
+import { measures } from "../../findings/measures.js";
 import type { Fix } from "../../fixes/fix.js";
 import { CLEAN, found, jobRule } from "../rule.js";
-import { flaggedStages, insightsOf, measures, nothingInRun, sentences } from "../support/jobs.js";
+import { flaggedStages, insightsOf, nothingInRun } from "./helpers.js";
 
 const SIMPLIFY: Fix = {
   title: "Serve the query from a small, simple table",

@@ -1,10 +1,15 @@
 // Finds jobs that shuffle far more data than they read.
 import { z } from "zod";
+import { largest, sumOf } from "../../base/statistics.js";
+import { sentences } from "../../base/text.js";
 import { GIB, formatBytes, formatRatio, plural } from "../../base/units.js";
+import { measures } from "../../findings/measures.js";
 import { describeStage, shuffleLess, tablesBehind } from "../../fixes/shuffle.js";
-import { isFolded, isRepartition, largest, planOf, sumOf } from "../../job/plan/index.js";
+import { isFolded, isRepartition, planOf } from "../../job/plan/index.js";
+import { workedSlotMs } from "../../job/plan/lost-time.js";
+import { threshold } from "../options.js";
 import { found, jobRule } from "../rule.js";
-import { measures, nothingInPlan, sentences, soundStages, threshold, workedSlotMs } from "../support/jobs.js";
+import { nothingInPlan, soundStages } from "./helpers.js";
 
 export const heavyShuffle = jobRule({
   id: "heavy-shuffle",

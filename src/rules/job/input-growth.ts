@@ -1,10 +1,14 @@
 // Finds jobs in which a stage read far more than on the previous run.
 import { z } from "zod";
+import { largest } from "../../base/statistics.js";
+import { sentences } from "../../base/text.js";
 import { formatBytes, plural } from "../../base/units.js";
+import { measures } from "../../findings/measures.js";
 import { tablesBehind } from "../../fixes/shuffle.js";
-import { largest, listTables, planOf } from "../../job/plan/index.js";
+import { listTables, planOf } from "../../job/plan/index.js";
+import { share } from "../options.js";
 import { CLEAN, found, jobRule } from "../rule.js";
-import { flaggedStages, insightsOf, measures, nothingInRun, sentences, share } from "../support/jobs.js";
+import { flaggedStages, insightsOf, nothingInRun } from "./helpers.js";
 
 export const inputGrowth = jobRule({
   id: "input-growth",

@@ -1,21 +1,16 @@
 // Finds long chains of shuffle joins whose result keeps growing.
 import { z } from "zod";
+import { largest, sumOf } from "../../base/statistics.js";
+import { sentences } from "../../base/text.js";
 import { formatRatio, formatSlotTime } from "../../base/units.js";
+import { measures } from "../../findings/measures.js";
 import type { Fix } from "../../fixes/fix.js";
 import { joinTree } from "../../fixes/join-tree.js";
-import {
-  type Join,
-  type Plan,
-  type PlanNode,
-  describeKeys,
-  largest,
-  planOf,
-  shortName,
-  sidesOf,
-  sumOf,
-} from "../../job/plan/index.js";
+import { type Join, type Plan, type PlanNode, describeKeys, planOf, shortName, sidesOf } from "../../job/plan/index.js";
+import { workedSlotMs } from "../../job/plan/lost-time.js";
+import { threshold } from "../options.js";
 import { found, jobRule } from "../rule.js";
-import { measures, namesIn, nothingInPlan, sentences, soundStages, threshold, workedSlotMs } from "../support/jobs.js";
+import { namesIn, nothingInPlan, soundStages } from "./helpers.js";
 
 /** A stage that keeps less than this share of the rows before it has cut the result down, and ends the chain. */
 const MIN_CARRIED = 0.5;

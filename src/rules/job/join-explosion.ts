@@ -1,6 +1,10 @@
 // Finds joins that produce many times the rows that they read.
 import { z } from "zod";
+import { largest } from "../../base/statistics.js";
+import { sentences } from "../../base/text.js";
 import { formatCount, formatRatio, plural } from "../../base/units.js";
+import { findFlattening, showsAllSql } from "../../diagnosis/flattening.js";
+import { measures } from "../../findings/measures.js";
 import { deduplicateFirst, duplicateKeyProbe } from "../../fixes/duplicates.js";
 import type { Fix } from "../../fixes/fix.js";
 import { pairOf } from "../../fixes/pair.js";
@@ -12,25 +16,15 @@ import {
   type PlanNode,
   describeJoin,
   describeKeys,
-  largest,
   listTables,
   planOf,
   sidesOf,
   tablesOf,
 } from "../../job/plan/index.js";
+import { delayOf, workedSlotMs } from "../../job/plan/lost-time.js";
+import { threshold } from "../options.js";
 import { found, jobRule } from "../rule.js";
-import { findFlattening, showsAllSql } from "../support/flattening.js";
-import {
-  delayOf,
-  insightsOf,
-  measures,
-  namesIn,
-  nothingInPlan,
-  sentences,
-  soundStages,
-  threshold,
-  workedSlotMs,
-} from "../support/jobs.js";
+import { insightsOf, namesIn, nothingInPlan, soundStages } from "./helpers.js";
 
 /** A cross join with a few rows, such as parameters or the days of a week, is normal. */
 const MIN_CROSS_SIDE_ROWS = 100;

@@ -1,10 +1,14 @@
 // Finds large reads that did not use the column metadata index.
 import { z } from "zod";
+import { largest } from "../../base/statistics.js";
+import { sentences } from "../../base/text.js";
 import { GIB, formatBytes } from "../../base/units.js";
+import { measures } from "../../findings/measures.js";
 import { NOT_ENABLED, gainsFromIndex, metadataCacheFixes } from "../../fixes/metadata-cache.js";
-import { filterColumnsOf, largest, listTables, planOf, shortTable } from "../../job/plan/index.js";
+import { filterColumnsOf, listTables, planOf, shortTable } from "../../job/plan/index.js";
+import { threshold } from "../options.js";
 import { cannotTell, found, jobRule } from "../rule.js";
-import { measures, nothingInRun, sentences, threshold } from "../support/jobs.js";
+import { nothingInRun } from "./helpers.js";
 
 /** The third reason, OTHER_REASON, mostly means a table that is too small to be indexed. */
 const WHY: Readonly<Record<string, string>> = {

@@ -1,20 +1,21 @@
 // Finds large table reads whose filter discards nearly every row.
 import { z } from "zod";
+import { largest, sumOf } from "../../base/statistics.js";
 import { GIB, formatCount, formatPercent, plural } from "../../base/units.js";
+import { measures } from "../../findings/measures.js";
 import { canLayOutBy, layoutFixes } from "../../fixes/layout.js";
 import {
   type PlanNode,
   filterColumnsOf,
   filtersBeyond,
-  largest,
   listNames,
   listTables,
   planOf,
   shortTable,
-  sumOf,
 } from "../../job/plan/index.js";
+import { share, threshold } from "../options.js";
 import { found, jobRule } from "../rule.js";
-import { measures, nothingInPlan, share, soundStages, threshold } from "../support/jobs.js";
+import { nothingInPlan, soundStages } from "./helpers.js";
 
 /**
  * Whether a stage only reads and filters. A join, aggregate, QUALIFY or LIMIT also drops rows, and could be mistaken

@@ -1,13 +1,17 @@
 // Finds jobs that failed for lack of memory, time or CPU, or came close to it.
 import { z } from "zod";
+import { sumOf } from "../../base/statistics.js";
+import { sentences } from "../../base/text.js";
 import { HOUR, formatDuration, formatSlotTime, plural } from "../../base/units.js";
+import { measures } from "../../findings/measures.js";
 import type { Fix } from "../../fixes/fix.js";
 import { describeStage } from "../../fixes/shuffle.js";
 import { type FailureKind, type Job, elapsedMsOf, endOf } from "../../job/job.js";
-import { planOf, sumOf } from "../../job/plan/index.js";
+import { planOf } from "../../job/plan/index.js";
 import type { Run } from "../../workloads/history/run.js";
+import { threshold } from "../options.js";
 import { type JobContext, found, jobRule } from "../rule.js";
-import { measures, nothingInRun, sentences, threshold } from "../support/jobs.js";
+import { nothingInRun } from "./helpers.js";
 
 const SPLIT: Fix = {
   title: "Do less in one statement",

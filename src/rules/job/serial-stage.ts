@@ -1,20 +1,16 @@
 // Finds sorts and window functions that run on only a few workers.
 import { z } from "zod";
+import { largest, sumOf } from "../../base/statistics.js";
+import { sentences } from "../../base/text.js";
 import { SECOND, formatDuration, formatPercent, formatSlotTime, plural } from "../../base/units.js";
+import { measures } from "../../findings/measures.js";
 import type { Fix } from "../../fixes/fix.js";
 import { type Stage, elapsedMsOf } from "../../job/job.js";
-import { type PlanNode, keyedBy, largest, planOf, sumOf } from "../../job/plan/index.js";
+import { type PlanNode, keyedBy, planOf } from "../../job/plan/index.js";
+import { delayOf } from "../../job/plan/lost-time.js";
+import { share, threshold } from "../options.js";
 import { found, jobRule } from "../rule.js";
-import {
-  delayOf,
-  measures,
-  namesIn,
-  nothingInPlan,
-  sentences,
-  share,
-  soundStages,
-  threshold,
-} from "../support/jobs.js";
+import { namesIn, nothingInPlan, soundStages } from "./helpers.js";
 
 const KINDS: Record<"sort" | "window", { headline: string; explanation: string; fix: Fix }> = {
   sort: {

@@ -1,23 +1,17 @@
 // Finds jobs that ran short of shuffle quota, failed on a shuffle limit, or kept the shuffle memory nearly full.
 import { z } from "zod";
+import { largest, sumOf } from "../../base/statistics.js";
+import { sentences } from "../../base/text.js";
 import { formatBytes, formatPercent, formatSlotTime, plural } from "../../base/units.js";
+import { measures } from "../../findings/measures.js";
 import type { Fix } from "../../fixes/fix.js";
 import { RUN_APART, describeStage, shuffleLess } from "../../fixes/shuffle.js";
 import type { Job } from "../../job/job.js";
-import { isRepartition, largest, planOf, sumOf } from "../../job/plan/index.js";
+import { isRepartition, planOf } from "../../job/plan/index.js";
+import { beyondUsualMs, spillSlotMs } from "../../job/plan/lost-time.js";
+import { share } from "../options.js";
 import { cannotTell, found, jobRule } from "../rule.js";
-import {
-  beyondUsualMs,
-  flaggedStages,
-  insightsOf,
-  measures,
-  nothingInRun,
-  sentences,
-  share,
-  spanOf,
-  spillSlotMs,
-  windowOf,
-} from "../support/jobs.js";
+import { flaggedStages, insightsOf, nothingInRun, spanOf, windowOf } from "./helpers.js";
 
 const SPLIT: Fix = {
   title: "Split the query, or add slots",

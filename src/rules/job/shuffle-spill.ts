@@ -1,10 +1,14 @@
 // Finds jobs whose shuffle spilled to disk.
 import { z } from "zod";
+import { largest, sumOf } from "../../base/statistics.js";
 import { GIB, formatBytes, plural } from "../../base/units.js";
+import { measures } from "../../findings/measures.js";
 import { describeStage, shuffleLess, tablesBehind } from "../../fixes/shuffle.js";
-import { largest, planOf, sumOf } from "../../job/plan/index.js";
+import { planOf } from "../../job/plan/index.js";
+import { spillSlotMs } from "../../job/plan/lost-time.js";
+import { threshold } from "../options.js";
 import { cannotTell, found, jobRule } from "../rule.js";
-import { measures, nothingInPlan, spillSlotMs, threshold } from "../support/jobs.js";
+import { nothingInPlan } from "./helpers.js";
 
 export const shuffleSpill = jobRule({
   id: "shuffle-spill",

@@ -1,20 +1,16 @@
 // Finds stages in which one worker does far more than the others.
 import { z } from "zod";
+import { largest } from "../../base/statistics.js";
+import { sentences } from "../../base/text.js";
 import { SECOND, formatDuration, formatPercent, formatRatio } from "../../base/units.js";
+import { diagnoseStraggler, unknownSkew } from "../../diagnosis/straggler.js";
+import { measures } from "../../findings/measures.js";
 import type { Insight, Stage } from "../../job/job.js";
-import { type Plan, type PlanNode, describeKeys, isFolded, largest, planOf, shortName } from "../../job/plan/index.js";
+import { type Plan, type PlanNode, describeKeys, isFolded, planOf, shortName } from "../../job/plan/index.js";
+import { delayOf } from "../../job/plan/lost-time.js";
+import { threshold } from "../options.js";
 import { found, jobRule } from "../rule.js";
-import {
-  delayOf,
-  insightsOf,
-  measures,
-  namesIn,
-  nothingInPlan,
-  sentences,
-  soundStages,
-  threshold,
-} from "../support/jobs.js";
-import { diagnoseStraggler, unknownSkew } from "../support/straggler.js";
+import { insightsOf, namesIn, nothingInPlan, soundStages } from "./helpers.js";
 
 /** Estimating a straggler's delay walks the critical path, so it is done only for the slowest ones. */
 const MAX_CANDIDATES = 100;

@@ -8,7 +8,7 @@ import type { Config } from "../../config/index.js";
 import type { Scope } from "../../engine/batch.js";
 import { googleOptions } from "../../google/client-options.js";
 import { OWN_LABEL, locationOf } from "../../job/job.js";
-import { type Aftermath, explain, failure, isDuplicate, isTransient, needsNewJob } from "./errors.js";
+import { type FailedQuery, explain, failure, isDuplicate, isTransient, needsNewJob } from "./errors.js";
 import type { Query } from "./view.js";
 
 export interface QueryCost {
@@ -77,7 +77,7 @@ export async function openClient(
   const { billingProject, maxBytesBilled, concurrency } = config.bigquery;
   const limit = pLimit(concurrency);
   const clients = new Map<string, BigQuery>();
-  const aftermaths = new WeakMap<Error, Aftermath>();
+  const failedQueries = new WeakMap<Error, FailedQuery>();
 
   function clientOf(projectId: string): BigQuery {
     // The client's own retries cannot be aborted, and miss a 403 for a rate limit.
@@ -140,7 +140,7 @@ export async function openClient(
     reservation: statistics?.reservation_id ?? null,
   });
 
-  function aftermathOf(statistics: JobMetadata["statistics"]): Aftermath {
+  function describeFailedQuery(statistics: JobMetadata["statistics"]): FailedQuery {
     const { bytesBilled, slotMs } = costOf(statistics);
     const queuedMs = Number(statistics?.startTime ?? Infinity) - Number(statistics?.creationTime);
     return { bytesBilled, ran: slotMs > 0, starved: slotMs === 0 || queuedMs > timeouts.jobMs / 2 };
@@ -169,7 +169,8 @@ export async function openClient(
     } catch (error) {
       // Errors from cancelling are ignored: the job may not exist or may have ended, and it has its own timeout.
       await withTimeout(job.cancel(), timeouts.cancelMs).catch(() => undefined);
-      if (!signal?.aborted) aftermaths.set(error as Error, aftermathOf(await statisticsOf(job, timeouts.cancelMs)));
+      if (!signal?.aborted)
+        failedQueries.set(error as Error, describeFailedQuery(await statisticsOf(job, timeouts.cancelMs)));
       throw error;
     }
     return costOf(await statisticsOf(job, timeouts.replyMs, signal));
@@ -180,7 +181,7 @@ export async function openClient(
       return await limit(work);
     } catch (error) {
       signal?.throwIfAborted();
-      throw explain(error, scope, billingProject ?? scope.project, maxBytesBilled, aftermaths.get(error as Error));
+      throw explain(error, scope, billingProject ?? scope.project, maxBytesBilled, failedQueries.get(error as Error));
     }
   }
 

@@ -42,7 +42,7 @@ function partsOf(error: unknown): { code?: number | string; reason: string } {
 }
 
 /** What became of the job whose query failed. */
-export interface Aftermath {
+export interface FailedQuery {
   readonly bytesBilled: number;
   /** It used slots, so BigQuery had accepted its SQL. */
   readonly ran: boolean;
@@ -82,7 +82,7 @@ export function explain(
   scope: Scope,
   billingProject: string,
   maxBytesBilled: number,
-  aftermath?: Aftermath,
+  failedQuery?: FailedQuery,
 ): BigQueryError {
   const { code, reason } = partsOf(error);
   const detail = messageOf(error).replace(/\s+/g, " ").trim().slice(0, 400).replace(/\.$/, "");
@@ -92,7 +92,7 @@ export function explain(
       kind,
       project,
       role,
-      aftermath?.bytesBilled,
+      failedQuery?.bytesBilled,
     );
 
   if (code === 401 || /default credentials|invalid_grant|invalid_rapt|GOOGLE_APPLICATION_CREDENTIALS/.test(detail)) {
@@ -139,10 +139,10 @@ export function explain(
   }
   if (TOO_LARGE.test(reason) || TOO_LARGE_MESSAGE.test(detail)) return as("too-large", `${detail}.`);
   // Valid SQL can still fail on one job's figures, for example when a sum overflows.
-  if (reason === "invalidQuery" && aftermath?.ran) return as("bad-value", `${detail}.`);
+  if (reason === "invalidQuery" && failedQuery?.ran) return as("bad-value", `${detail}.`);
   if (reason === "timeout" || detail.includes("Job timed out")) {
     const fix = "Set bigquery.billingProject to an on-demand project, or raise bigquery.queryTimeout.";
-    return aftermath?.starved
+    return failedQuery?.starved
       ? as("queued", `${detail}, as it waited for slots in ${billingProject}. ${fix}`, billingProject)
       : as("timeout", `${detail}. See bigquery.queryTimeout.`, billingProject);
   }

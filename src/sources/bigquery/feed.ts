@@ -103,7 +103,7 @@ export function bigQueryFeed(scope: Scope, context: FeedContext): Feed {
   async function* read(
     stored: Cursor | undefined,
     nowMs: number,
-    { signal, onSetback, patterns }: ReadOptions = {},
+    { signal, onQueryFailed, patterns }: ReadOptions = {},
   ): AsyncGenerator<Slice> {
     if (stored && nowMs < stored.watermarkMs) {
       report.warning(`${key} has been read up to ${isoTime(stored.watermarkMs)}, which is later than now.`);
@@ -128,7 +128,7 @@ export function bigQueryFeed(scope: Scope, context: FeedContext): Feed {
         const next = paceAfterFailure(pace, hours, result);
         // If even the totals fail, the fault is not in these jobs, so the next cycle asks for them in full again.
         const retry = { ...cursor, pace: next ?? { ...pace, detail: "full" as const } };
-        onSetback?.(next || cursor.pace ? retry : stored, bytesBilled + result.bytesBilled);
+        onQueryFailed?.(next || cursor.pace ? retry : stored, bytesBilled + result.bytesBilled);
         if (!next) throw result;
         [cursor, cause, bytesBilled] = [retry, result, 0];
         continue;

@@ -111,10 +111,10 @@ export const statementKey = (orElse: string): string => `TO_JSON_STRING(STRUCT(
 
 /** The parent's tags and labels. Add this to the struct of a job's columns, for `jobDecoder`. */
 export const INHERITED_COLUMN =
-  "IF(parent_job_id IS NULL, NULL, STRUCT(parent_tags AS tags, parent_labels AS labels)) AS heritage";
+  "IF(parent_job_id IS NULL, NULL, STRUCT(parent_tags AS tags, parent_labels AS labels)) AS inherited";
 
 interface JobJson {
-  readonly heritage: { readonly tags: string | null; readonly labels: string | null } | null;
+  readonly inherited: { readonly tags: string | null; readonly labels: string | null } | null;
   readonly child_failed?: boolean;
 }
 
@@ -125,10 +125,10 @@ export function jobDecoder({ region }: Scope, options: DecodeOptions): (json: st
     const row = JSON.parse(json) as JobJson;
     const job = decodeRow({ ...row, region }, options, dialect);
     if (row.child_failed) return { ...job, childFailed: true };
-    if (!row.heritage?.labels) return job;
-    const labels = JSON.parse(row.heritage.labels) as { key: string; value: string | null }[] | null;
+    if (!row.inherited?.labels) return job;
+    const labels = JSON.parse(row.inherited.labels) as { key: string; value: string | null }[] | null;
     return inherit(job, {
-      tags: readComments(row.heritage.tags ?? ""),
+      tags: readComments(row.inherited.tags ?? ""),
       labels: Object.fromEntries((labels ?? []).map(({ key, value }) => [key, value ?? ""])),
     });
   };

@@ -105,7 +105,7 @@ export function summaryQuery(
   const columns = COLUMNS.filter((column) => plans || column !== "job_stages").join(", ");
   const scores = scoresWith((aggregate) => (plans ? `(SELECT ${aggregate} FROM UNNEST(job_stages))` : "0"));
   const oversized = plans ? `BYTE_LENGTH(whole) > ${maxJobBytes}` : "FALSE";
-  const withoutPlan = [...COLUMNS.filter((column) => column !== "job_stages"), "child_failed", "heritage"];
+  const withoutPlan = [...COLUMNS.filter((column) => column !== "job_stages"), "child_failed", "inherited"];
   // Jobs that are not queries have no statement, but their cost is split by label too.
   const otherKey = options.splitLabel === undefined ? "NULL" : "TO_JSON_STRING(STRUCT(owner, parent_owner))";
   const sql = `

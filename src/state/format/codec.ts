@@ -1,14 +1,14 @@
 // Converts between the live state and the stored records.
 import type { EngineState } from "../../engine/state.js";
 import type { HeldUpdate, LastMessage } from "../../notify/notification-log.js";
-import { queueOf, type Message } from "../../notify/outbox.js";
+import { type Message, queueOf } from "../../notify/outbox.js";
 import type { Previous } from "../../rules/tracker.js";
 import { addToAccount } from "../../workloads/accounts.js";
 import type { Activity } from "../../workloads/activity.js";
 import { keyOfOneOffs } from "../../workloads/catalog.js";
 import { readDays } from "../../workloads/history/daily-totals.js";
 import type { Template } from "../../workloads/volatile/template.js";
-import type { FeedState, State } from "../state.js";
+import type { FeedState, State } from "../contents.js";
 import { decodeDays, decodeStatement, encodeDays, encodeStatement } from "./statement-codec.js";
 import type {
   StoredActivity,

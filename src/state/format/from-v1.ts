@@ -3,8 +3,8 @@ import { append } from "../../base/collections.js";
 import { shortHash } from "../../base/hash.js";
 import type { LedgerEvent } from "../../findings/event.js";
 import { dropUnsafeMessages, dropUnsafeText } from "./from-v1-text.js";
-import type { Migration } from "./migrations.js";
 import type {
+  Migration,
   StoredAccount,
   StoredDays,
   StoredFinding,

@@ -1,8 +1,6 @@
 // Upgrades the records of an older format as they are read. The next commit then writes the current format.
 import { createMigrationFromV1 } from "./from-v1.js";
-
-/** Takes one record of a format, and gives any number of records of a later one. Records come in their stored order. */
-export type Migration = (record: unknown) => Iterable<unknown>;
+import type { Migration } from "./stored.js";
 
 /** The first upgrades format 1 to 2, and so on. Each is created anew for a read, as it may remember earlier records. */
 const MIGRATIONS: readonly (() => Migration)[] = [createMigrationFromV1];

@@ -303,3 +303,6 @@ type Fields<T> = T extends object ? { readonly [K in keyof T]-?: Fields<NonNulla
 export type Unchanged<Live, Stored> = [Fields<Live>, Fields<Stored>] extends [Fields<Stored>, Fields<Live>]
   ? Stored
   : never;
+
+/** Takes one record of a format, and gives any number of records of a later one. Records come in their stored order. */
+export type Migration = (record: unknown) => Iterable<unknown>;

@@ -1,7 +1,8 @@
 // Summarises how a run was executed (its tables, joins and costliest stages), so that a later rise can be explained.
+import { largest, sumOf } from "../../base/statistics.js";
 import { MINUTE } from "../../base/units.js";
 import { type Job, type PreviousRuns, type Stage, elapsedMsOf } from "../../job/job.js";
-import { type PlanNode, buildPlan, describeJoins, largest, sumOf } from "../../job/plan/index.js";
+import { type PlanNode, buildPlan, describeJoins } from "../../job/plan/index.js";
 import { waitOf } from "../../job/plan/waits.js";
 import { stableTableName } from "../identity.js";
 import { packFigure, unpackFigure } from "./packed-runs.js";

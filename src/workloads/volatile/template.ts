@@ -126,7 +126,7 @@ export const stableTokens = (changed: Variant["changed"] = {}, positions: readon
   JSON.stringify(Object.entries(changed).filter(([position]) => !positions.includes(Number(position))));
 
 /** What is known of all the statements of a template. */
-export interface Traits {
+export interface TemplateTraits {
   /** A tool sends them, perhaps on behalf of many people. */
   readonly hasTool: boolean;
   readonly hasLists: boolean;
@@ -143,7 +143,7 @@ const differOnlyInLists = ({ variants }: Template) =>
  * The volatile positions, or undefined while the variants may be statements of their own. There are none when the
  * variants differ only in their lists.
  */
-function findVolatile(template: Template, hourMs: number, { hasTool, hasLists }: Traits): number[] | undefined {
+function findVolatile(template: Template, hourMs: number, { hasTool, hasLists }: TemplateTraits): number[] | undefined {
   const { variants, reference = "" } = template;
   if (hasLists && differOnlyInLists(template)) return [];
   if (variants.length < MIN_VARIANTS || hourMs - (variants[0]?.firstMs ?? 0) < MIN_SPAN_MS) return undefined;
@@ -159,7 +159,7 @@ function findVolatile(template: Template, hourMs: number, { hasTool, hasLists }:
 }
 
 /** Learns, or drops what was learned. It does so only as an hour starts, so that an hour is never stored both ways. */
-export function learn(template: Template, hourMs: number, traits: Traits): void {
+export function learn(template: Template, hourMs: number, traits: TemplateTraits): void {
   if (hourMs <= template.lastHourMs) return;
   template.lastHourMs = hourMs;
   const { learned, variants } = template;

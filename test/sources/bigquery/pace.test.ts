@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { DAY, GIB, HOUR, MINUTE } from "../../../src/base/units.js";
+import { calendarOf } from "../../../src/engine/settings.js";
 import { openClient } from "../../../src/sources/bigquery/client.js";
 import { bigQueryFeed } from "../../../src/sources/bigquery/feed.js";
-import { readAccounts } from "../../../src/workloads/accounts.js";
-import { calendarOf } from "../../../src/engine/settings.js";
+import { readAccounts } from "../../../src/workloads/catalog.js";
 import { row, stageRow } from "../../rig/rows.js";
 import { SHOP, april, collect, sampledIds, summariesOf, useBigQuery } from "./setup.js";
 

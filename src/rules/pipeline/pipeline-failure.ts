@@ -1,0 +1,158 @@
+// Finds a pipeline that used to succeed, and now fails with no successful retry.
+import { z } from "zod";
+import { formatDay, formatTime } from "../../base/calendar.js";
+import { median, medianOf } from "../../base/statistics.js";
+import { sentences } from "../../base/text.js";
+import { DAY, HOUR, MINUTE, formatSlotTime, isoTime, plural } from "../../base/units.js";
+import { type ErrorClass, classifyError, tableInError } from "../../diagnosis/error-classes.js";
+import type { SharedCause } from "../../findings/finding.js";
+import { markOnDemand } from "../../findings/impact.js";
+import { linksTo } from "../../findings/links.js";
+import { measures } from "../../findings/measures.js";
+import { resolutionOf } from "../../findings/resolution.js";
+import { ONE_NIGHT_HOURS } from "../../findings/shared-cause.js";
+import { ranOutOfResources } from "../../job/failure.js";
+import type { JobError } from "../../job/job.js";
+import { usdOf } from "../../usage/pricing.js";
+import { isServiceAccount } from "../../workloads/development.js";
+import { ranAllWeek } from "../../workloads/history/daily-totals.js";
+import type { Failures } from "../../workloads/history/outcomes.js";
+import { isPunctual } from "../../workloads/schedule.js";
+import type { Workload, WorkloadRef } from "../../workloads/workload.js";
+import { threshold } from "../options.js";
+import { workloadRule } from "../rule.js";
+import { type ProblemReport, type TrackerContext, UNKNOWN } from "../tracker.js";
+
+/** One success may have been a trial. */
+const MIN_SUCCESSES = 2;
+/** A second failure shows that no person has stepped in. */
+const MIN_UNNOTICED_FAILURES = 2;
+/** After one brief error, a run that is due within this time counts as the retry. */
+const MAX_NEXT_RUN_MS = 4 * HOUR;
+/** Anyone can cancel one run by hand. */
+const MIN_CANCELS = 2;
+const MIN_ROUTINE_FAILURES = 2;
+const MAX_RUNS_BY_HAND_A_WEEK = 100;
+const RECENT_RUNS = 15;
+
+/** What the error names, and then what else its class can have in common: a dataset, an account or a project's limit. */
+function findSharedCauses(ref: WorkloadRef, error: JobError, { id, sharedBy, phrase }: ErrorClass): SharedCause[] {
+  const causeOf = (detail: string, key = detail): SharedCause => ({
+    key: `error ${id} ${key}`,
+    title: `Pipelines fail ${phrase.replace(/\bits\b/, "their")} (${detail})`,
+  });
+  const table = tableInError(error);
+  // A message that masking has cut to a general phrase is no sign of one cause.
+  const column = /(?:Unrecognized name:|^(?:Query error: )?(?:Field name|Name)) (\w+)/.exec(error.message)?.[1];
+  const named = table ?? (column && `column ${column}`);
+  const dataset = table?.includes(".") ? `dataset ${table.slice(0, table.lastIndexOf("."))}` : undefined;
+  const broad = { project: ref.project, principal: ref.principal, message: dataset }[sharedBy];
+  // A project has many quotas, and the message says which.
+  const broadKey = sharedBy === "project" ? `${broad} ${error.message}` : broad;
+  return [
+    ...(named ? [causeOf(named)] : []),
+    ...(broad && broadKey ? [{ ...causeOf(broad, broadKey), withinHours: ONE_NIGHT_HOURS }] : []),
+  ];
+}
+
+function report(workload: Workload, failures: Failures, { calendar, pricing }: TrackerContext<unknown>): ProblemReport {
+  const { count, slotMs, onDemandBytes, firstEndMs, lastEndMs, jobId, error } = failures;
+  const ref = workload.ref();
+  const errorClass = classifyError(error);
+  const lastGood = workload.runs().findLast((run) => !run.failed);
+  const onDemand = lastGood?.onDemandBytes !== undefined;
+  const usd = usdOf(onDemand ? { onDemandBytes } : { reservedSlotMs: slotMs }, pricing) || null;
+  const table = tableInError(error);
+  const edited = lastGood && lastGood.fingerprint !== workload.latest.identity.fingerprint;
+  return {
+    title: `${ref.name} fails ${errorClass.phrase} since ${formatDay(calendar.dayOf(firstEndMs))}`,
+    summary: sentences(
+      `${plural(count, "attempt has", "attempts have")} failed${slotMs > 0 ? `, and wasted ${formatSlotTime(slotMs)}` : ""}.`,
+      lastGood && `It last succeeded on ${formatTime(lastGood.endMs, calendar)}.`,
+      `BigQuery says: ${/^\??( at \[.*)?$/.test(error.message) ? error.reason : error.message}`,
+    ),
+    explanation: edited ? "Its SQL has changed since it last succeeded." : null,
+    jobIds: [jobId],
+    links: linksTo(ref, { "Failed job": jobId, "Last good job": lastGood?.jobId }),
+    evidence: {
+      measures: measures({ attempts: [count, "count"], slotTimeOfAttempts: [slotMs || undefined, "slot-ms"] }),
+      failure: errorClass.id,
+      onsetAt: isoTime(firstEndMs),
+      tables: table ? [table] : undefined,
+      sharedCauses: findSharedCauses(ref, error, errorClass),
+    },
+    impact: markOnDemand(
+      { slotMsPerWeek: slotMs || null, usdPerWeek: usd, delayMsPerRun: null, recurring: false, failed: true },
+      onDemand,
+    ),
+    fixes: [errorClass.fix],
+    lastSeenAt: isoTime(lastEndMs),
+  };
+}
+
+/** Whoever runs a statement by hand has seen its error. Under a user's account, only the times tell a script from a person. */
+function runsUnattended(workload: Workload, failures: Failures): boolean {
+  const { identity, development } = workload.latest;
+  const { scheduled, tool, writes, principal } = identity;
+  if (development || workload.ref().kind !== "pipeline") return false;
+  if (scheduled || isServiceAccount(principal)) return true;
+  const createdMs = workload.runs(RECENT_RUNS).map(({ endMs, durationMs = 0 }) => endMs - durationMs);
+  const isScripted =
+    isPunctual(createdMs) ||
+    (workload.schedule.runsPerWeek() ?? 0) > MAX_RUNS_BY_HAND_A_WEEK ||
+    workload.statements.some(({ history }) => ranAllWeek(history.days));
+  return isScripted && (writes !== undefined || (!tool && failures.count >= MIN_UNNOTICED_FAILURES));
+}
+
+/** A retry takes as long as any run, so that is added to the wait for it. */
+function isPastRetry(workload: Workload, failures: Failures, retryMs: number, nowMs: number): boolean {
+  const usualMs = medianOf(workload.runs(RECENT_RUNS), (run) => run.durationMs) ?? 0;
+  const nextRunMs = workload.schedule.msUntil("missed");
+  const awaitsNextRun = failures.count === 1 && classifyError(failures.error).brief && nextRunMs <= MAX_NEXT_RUN_MS;
+  return nowMs - failures.firstEndMs >= retryMs + usualMs + (awaitsNextRun ? nextRunMs : 0);
+}
+
+/** On most days it fails about this often and still succeeds, as a check does that waits for a table to arrive. */
+function isRoutine(workload: Workload, failures: Failures, { calendar, nowMs }: TrackerContext<unknown>): boolean {
+  const earlier = workload.days().filter(({ day }) => day < calendar.dayOf(failures.firstEndMs));
+  const usual = median(earlier.map(({ totals }) => totals.notJudged.error ?? 0));
+  return usual >= MIN_ROUTINE_FAILURES && failures.count <= 3 * usual && nowMs - failures.firstEndMs < DAY;
+}
+
+export const pipelineFailure = workloadRule({
+  id: "pipeline-failure",
+  summary: "A pipeline that used to succeed now fails, and no retry has fixed it.",
+  needs: [["error_result"], ["query", "labels", "destination_table"]],
+  options: z.object({
+    retryWithinMinutes: threshold(90, "How long a retry has to succeed before the failure is reported."),
+  }),
+  asksWhenIdle: true,
+  assess(workload, previous, context) {
+    const { nowMs, calendar, options } = context;
+    const failures = workload.failures();
+    const open = previous?.finding.status === "open" ? previous.finding : undefined;
+    // In one batch it may have succeeded and then failed again, which is the same outage to whoever is on call.
+    if (open && !failures) {
+      const attempts = plural(open.evidence.measures.attempts?.value ?? 0, "failed attempt");
+      return {
+        kind: "recovered",
+        resolution: resolutionOf({
+          lead: `It succeeded on ${formatTime(workload.latest.lastMs, calendar)}, after ${attempts}.`,
+        }),
+      };
+    }
+    // Running out of resources has rules of its own.
+    if (!failures || ranOutOfResources(failures)) return UNKNOWN;
+    if (!open) {
+      const waited = isPastRetry(workload, failures, options.retryWithinMinutes * MINUTE, nowMs);
+      const cancelledOnce = failures.error.kind === "cancelled" && failures.count < MIN_CANCELS;
+      const reported = failures.lastEndMs <= Date.parse(previous?.finding.lastSeenAt ?? "");
+      if (!waited || cancelledOnce || reported || !runsUnattended(workload, failures)) return UNKNOWN;
+      if (workload.runs().filter((run) => !run.failed).length < MIN_SUCCESSES) return UNKNOWN;
+    }
+    const problem = report(workload, failures, context);
+    if (open ?? !isRoutine(workload, failures, context)) return { kind: "present", report: problem, size: 1 };
+    const reason = "On most days it fails about as often, and then succeeds.";
+    return { kind: "unknown", suppressed: { name: "routine-failure", title: problem.title, reason } };
+  },
+});

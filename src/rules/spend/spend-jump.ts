@@ -1,0 +1,15 @@
+// Finds a project or a reservation whose day costs far more than its pattern, when no other finding says why.
+import { z } from "zod";
+import { poolRule } from "../rule.js";
+import { WORKLOAD_SPEND_RULES, assessPoolRise, poolRiseOptions } from "./pools.js";
+
+export const spendJump = poolRule({
+  id: "spend-jump",
+  summary: "A project's or a reservation's day costs far more than its own pattern.",
+  needs: [["total_bytes_billed", "total_slot_ms"]],
+  explainedBy: [...WORKLOAD_SPEND_RULES, "principal-spend"],
+  subjects: ["project", "reservation"],
+  options: z.object(poolRiseOptions),
+  asksWhenIdle: true,
+  assess: assessPoolRise,
+});

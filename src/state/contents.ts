@@ -1,0 +1,27 @@
+// Defines all that a cycle stores.
+import { type EngineState, emptyState } from "../engine/state.js";
+import { type NotificationLog, emptyNotificationLog } from "../notify/notification-log.js";
+import { type Outbox, emptyOutbox } from "../notify/outbox.js";
+import type { FeedHealth } from "../notify/source-health.js";
+import type { Cursor } from "../sources/source.js";
+
+export interface FeedState extends FeedHealth {
+  cursor?: Cursor;
+  /** Its first read has reached the present. Until then it is backfilling. */
+  caughtUp: boolean;
+}
+
+/** All that is committed together. */
+export interface State {
+  readonly engine: EngineState;
+  readonly feeds: Map<string, FeedState>;
+  readonly notificationLog: NotificationLog;
+  readonly outbox: Outbox;
+}
+
+export const newState = (): State => ({
+  engine: emptyState(),
+  feeds: new Map(),
+  notificationLog: emptyNotificationLog(),
+  outbox: emptyOutbox(),
+});
