@@ -1,5 +1,5 @@
 // Runs one scheduled cycle: reads new jobs, judges them, stores the state and delivers the alerts.
-import { ServiceError } from "../base/errors.js";
+import { ServiceError, messageOf } from "../base/errors.js";
 import { MINUTE, plural } from "../base/units.js";
 import type { Config } from "../config/schema.js";
 import { enqueue, settle } from "../notify/outbox.js";
@@ -13,7 +13,7 @@ import type { State } from "../state/contents.js";
 import { takeLease } from "../state/lease.js";
 import { type DeliveryCursor, readProgress } from "../state/progress.js";
 import { allSilences, readSilences } from "../state/silences.js";
-import { readState, writeState } from "../state/state.js";
+import { readState, removeUnusedParts, writeState } from "../state/state.js";
 import type { Store } from "../state/stores/store.js";
 import { archiveUndelivered, deliver } from "./cycle/deliver.js";
 import { readFeeds } from "./cycle/read.js";
@@ -71,9 +71,8 @@ async function runWithLease(
   const { source, store, sinks, nowMs, clock } = cycle;
   const stored = await readState(store);
   const { state } = stored;
-  const commit = async () => {
-    stored.version = await writeState(store, state, stored.version);
-  };
+  let last = stored.commit;
+  const commit = async () => (last = await writeState(store, state, last, nowMs));
   const cursors = new Map<string, DeliveryCursor>();
   for (const name of new Set([...Object.keys(config.destinations), ...state.outbox.queues.keys()])) {
     const cursor = await readProgress(store, name);
@@ -89,7 +88,7 @@ async function runWithLease(
   for (const { source: key, error } of summary.sources)
     if (error !== undefined) summary.errors.push(`${key}: ${error}`);
   queueAlerts(state, config, router, summary.sources, nowMs, clock.nowMs());
-  await commit();
+  const committed = await commit();
 
   summary.deliveries = await Promise.all(
     Array.from(cursors, ([name, cursor]) =>
@@ -105,6 +104,8 @@ async function runWithLease(
     if (undelivered > 0)
       summary.errors.push(`${destination}: ${plural(undelivered, "message")} undelivered: ${error ?? ""}`);
   }
+  // The next cycle removes what this one cannot.
+  await removeUnusedParts(store, committed).catch((error: unknown) => summary.warnings.push(messageOf(error)));
 }
 
 /** Read, judge, commit, deliver. A failure of a source, the store or a destination is in the summary, not thrown. */

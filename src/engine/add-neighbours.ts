@@ -4,7 +4,7 @@ import type { LedgerEvent } from "../findings/event.js";
 import type { Finding, Neighbours, Window } from "../findings/finding.js";
 import { byImpact } from "../findings/impact.js";
 import { withNeighbours } from "../findings/neighbours.js";
-import { type Scope, scopeKey } from "./batch.js";
+import { type Scope, scopeKey } from "../workloads/scope.js";
 import type { EngineState } from "./state.js";
 
 /** Usually a source. The engine does no I/O itself. */

@@ -1,12 +1,8 @@
 // Defines a batch, and decides which projects' workloads may age or expire during it.
 import type { Job } from "../job/job.js";
 import type { HourSummary } from "../workloads/hour-summary.js";
+import { type Located, type Scope, scopeKey } from "../workloads/scope.js";
 import type { Settings } from "./settings.js";
-
-export interface Scope {
-  readonly project: string;
-  readonly region: string;
-}
 
 export interface Batch {
   /** What was read. Workloads outside it neither age nor expire. Undefined means everything. */
@@ -20,14 +16,6 @@ export interface Batch {
   /** For a batch with no scope: its input goes on to `untilMs`. Otherwise hours with no jobs may be the end of an export. */
   readonly complete?: boolean;
 }
-
-/** Anything that has a project and a region. An input file may give neither. */
-export interface Located {
-  readonly project?: string | null;
-  readonly region?: string | null;
-}
-
-export const scopeKey = ({ project, region }: Located): string => `${project ?? ""}/${region ?? ""}`;
 
 export const watchedScopes = ({ projects }: Pick<Settings, "projects">): Set<string> =>
   new Set(projects.flatMap(({ id, regions }) => regions.map((region) => scopeKey({ project: id, region }))));

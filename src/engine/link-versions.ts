@@ -1,9 +1,10 @@
 // Joins edited statements to their workloads, splits those that were joined in error, and moves findings with them.
 import { groupBy } from "../base/collections.js";
-import { packRuns, packedEndMs } from "../workloads/history/packed-runs.js";
 import { RUNS_PER_DAY, emptyHistory } from "../workloads/history/history.js";
+import { packRuns, packedEndMs } from "../workloads/history/packed-runs.js";
 import { readPastRuns } from "../workloads/history/past-runs.js";
 import type { Identity } from "../workloads/identity.js";
+import { type Stub, findStub } from "../workloads/stubs.js";
 import {
   findPredecessor,
   findWrongMatches,
@@ -39,7 +40,7 @@ function splitWrongMatches({ state, calendar }: BatchContext, all: VersionsById,
 }
 
 /** Gives a statement the runs of a one-off that was one of its variants. The stub stays, so that no hour counts twice. */
-function takeRunsOfStub(statement: Statement, [, , ...cells]: readonly number[]): void {
+function takeRunsOfStub(statement: Statement, [, , ...cells]: Stub): void {
   const packed = Int32Array.from(cells);
   const runs = readPastRuns({ ...emptyHistory(), packed }, "").runs(Infinity);
   if (runs.length === 0) return;
@@ -73,7 +74,7 @@ function joinVariants(
   // A history holds one run from each few hours. With all of them, a frequent statement's first days would be its baseline.
   const sampled = new Set<number>();
   for (const fingerprint of variants) {
-    const stub = state.stubs.get(fingerprint);
+    const stub = findStub(state.stubs, statement.identity, fingerprint);
     if (!stub) continue;
     const block = Math.floor(((stub[1] ?? 0) * RUNS_PER_DAY) / 24);
     if (!sampled.has(block)) takeRunsOfStub(statement, stub);

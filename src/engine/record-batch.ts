@@ -4,8 +4,9 @@ import { recordActivity } from "../workloads/activity.js";
 import { type Retention, SHORT_RETENTION_MS, closeStatementHours, recordHour } from "../workloads/catalog.js";
 import { REPLACEABLE_MS, addProfiles } from "../workloads/history/history.js";
 import type { HourSummary } from "../workloads/hour-summary.js";
+import { scopeKey } from "../workloads/scope.js";
 import type { Statement } from "../workloads/workload.js";
-import { type Batch, scopeKey } from "./batch.js";
+import type { Batch } from "./batch.js";
 import { type EngineState, NO_JOB_YET } from "./state.js";
 
 /** Returns the hours that were new or replaced, for each audited statement. */

@@ -37,14 +37,14 @@ export interface Snapshot {
 
 /** The state as the last cycle left it, for read-only use. It needs no lease. */
 export async function loadState(store: Store): Promise<Snapshot> {
-  const { state, version } = await readState(store);
+  const { state, commit } = await readState(store);
   const undelivered: Undelivered[] = [];
   for (const [destination, messages] of state.outbox.queues) {
     const { progress } = await readProgress(store, destination);
     undeliveredOf(destination, messages, progress).forEach((message) => undelivered.push(message));
   }
   return {
-    exists: version !== undefined,
+    exists: commit !== undefined,
     engine: state.engine,
     undelivered,
     failingSources: failingSources(state.feeds),

@@ -2,7 +2,7 @@
 import type { Calendar } from "../base/calendar.js";
 import { groupBy, lazy } from "../base/collections.js";
 import { sum } from "../base/statistics.js";
-import { DAY, HOUR, floorTo } from "../base/units.js";
+import { DAY, HOUR } from "../base/units.js";
 import type { Labels } from "../job/job.js";
 import { ACCOUNT_DAYS_KEPT, type Account, type Origin, addHoursToAccounts } from "./accounts.js";
 import { type Activity, dropOldActivity } from "./activity.js";
@@ -19,6 +19,8 @@ import { packRuns, packedCount, packedEndMs } from "./history/packed-runs.js";
 import type { HourSummary } from "./hour-summary.js";
 import type { Identity } from "./identity.js";
 import { type Matcher, matches } from "./matcher.js";
+import { scopeKey } from "./scope.js";
+import { type Stubs, addStub, findStub, forgetStubs, removeStub } from "./stubs.js";
 import type { Statement } from "./workload.js";
 
 /** The cost of one principal's one-off queries, which have no statement left to carry it. */
@@ -34,10 +36,9 @@ export interface OneOffs {
 
 /** Every statement that is known. */
 export interface Catalog {
-  /** By fingerprint, as are the stubs. */
+  /** By fingerprint. */
   readonly statements: Map<string, Statement>;
-  /** What is kept of a one-off, in case it runs again: the hour in which to forget it, its last hour, then packed runs. */
-  readonly stubs: Map<string, readonly number[]>;
+  readonly stubs: Stubs;
   readonly oneOffs: Map<string, OneOffs>;
   readonly accounts: Map<string, Account>;
   readonly activities: Map<string, Activity>;
@@ -112,24 +113,30 @@ function retire(catalog: Catalog, statement: Statement, atMs: number, retention:
   if (oneOffs) for (const { day, totals } of days) addToDay(oneOffs.days, day, totals);
   if (idleMs <= forgetMs) {
     const hours = [Math.floor((lastMs + forgetMs) / HOUR), Math.floor(lastMs / HOUR)];
-    catalog.stubs.set(identity.fingerprint, [...hours, ...packRuns(history.packed, history.detailed)]);
+    addStub(catalog.stubs, scopeKey(identity), identity.fingerprint, [
+      ...hours,
+      ...packRuns(history.packed, history.detailed),
+    ]);
   }
   return true;
 }
 
-/** The end of the last hour in which format 1 stored this statement's jobs, if it did so without their owner. */
-function storedWithoutOwnerUntilMs({ statements }: Catalog, { unowned }: Identity): number {
-  const stored = unowned === undefined ? undefined : statements.get(unowned);
-  return stored?.identity.migrated ? floorTo(stored.lastMs, HOUR) + HOUR : 0;
+/** The statement that had these jobs before a tool or a label was recognised as their owner. */
+const findUnowned = ({ statements }: Catalog, { unowned }: Identity) => statements.get(unowned ?? "");
+
+/** Whether this hour's jobs are being read again, and were stored without an owner the first time. */
+function isStoredWithoutOwner(catalog: Catalog, { identity, hourMs, sample }: HourSummary): boolean {
+  const stored = findUnowned(catalog, identity)?.history.hours.find((hour) => hour.hourMs === hourMs);
+  return stored?.sample.some(({ jobId }) => sample.some((run) => run.jobId === jobId)) ?? false;
 }
 
 function newStatement(catalog: Catalog, summary: HourSummary): Statement {
   const { identity, unaudited, hourMs, firstEndMs } = summary;
   const { fingerprint } = identity;
   const history = emptyHistory();
-  history.closedUntilMs = storedWithoutOwnerUntilMs(catalog, identity);
-  const [forgetHour = 0, lastHour = 0, ...packed] = catalog.stubs.get(fingerprint) ?? [];
-  catalog.stubs.delete(fingerprint);
+  history.closedUntilMs = findUnowned(catalog, identity)?.history.closedUntilMs ?? 0;
+  const [forgetHour = 0, lastHour = 0, ...packed] = findStub(catalog.stubs, identity, fingerprint) ?? [];
+  removeStub(catalog.stubs, identity, fingerprint);
   if (hourMs <= forgetHour * HOUR) {
     history.packed = Int32Array.from(packed);
     history.closedUntilMs = (lastHour + 1) * HOUR;
@@ -161,10 +168,11 @@ export function recordHour(
 ): Statement | undefined {
   const { identity, hourMs } = summary;
   let statement = catalog.statements.get(identity.fingerprint);
-  const lastStubHour = statement ? undefined : catalog.stubs.get(identity.fingerprint)?.[1];
+  const lastStubHour = statement ? undefined : findStub(catalog.stubs, identity, identity.fingerprint)?.[1];
   const stubUntilMs = lastStubHour === undefined ? knownFromMs : (lastStubHour + 1) * HOUR;
   if (hourMs < (statement?.history.closedUntilMs ?? stubUntilMs)) return undefined;
-  if (!statement && hourMs < storedWithoutOwnerUntilMs(catalog, identity)) return undefined;
+  if (!statement && hourMs < (findUnowned(catalog, identity)?.history.closedUntilMs ?? 0)) return undefined;
+  if (isStoredWithoutOwner(catalog, summary)) return undefined;
   // Ageing here, as well as after each batch, makes the result the same however the history is cut into batches.
   if (!statement || retire(catalog, statement, hourMs, retention)) statement = newStatement(catalog, summary);
   addHour(statement.history, summary);
@@ -210,9 +218,7 @@ export function applyRetention(
     if (!isStillNeeded(statement, editsById.get(statement.workloadId), atMs))
       retire(catalog, statement, atMs, retention);
   }
-  for (const [fingerprint, [forgetHour = 0]] of catalog.stubs) {
-    if (forgetHour * HOUR < atMs) catalog.stubs.delete(fingerprint);
-  }
+  forgetStubs(catalog.stubs, atMs);
   for (const [key, activity] of catalog.activities) {
     if (covers(activity)) dropOldActivity(activity, atMs);
     if (activity.hours.length === 0) catalog.activities.delete(key);

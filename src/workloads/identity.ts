@@ -20,8 +20,6 @@ export interface Identity {
   readonly owner?: ToolName;
   /** For one that has an owner: the fingerprint that it had, or would have, without. */
   readonly unowned?: string;
-  /** It was last stored in format 1, which knew fewer tools, so its jobs may have an owner now. */
-  readonly migrated?: boolean;
   /** A scheduler or a configured label names it. */
   readonly scheduled: boolean;
   readonly project?: string;

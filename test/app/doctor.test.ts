@@ -201,7 +201,7 @@ describe("the state", () => {
     const state = newState();
     state.feeds.set("shop/us", { caughtUp: true, failing: { sinceMs: nowMs - 5 * HOUR, error: "Denied.", cycles: 5 } });
     state.outbox.queues.set("slack", [{ seq: 1, queuedMs: nowMs, notice: { kind: "test" } }]);
-    await writeState(await openStore(storage.location, parseConfig(settings())), state, undefined);
+    await writeState(await openStore(storage.location, parseConfig(settings())), state, undefined, 0);
     const { status, message } = await onlyTrouble(inBucket);
     expect(status).toBe("warning");
     expect(message).toContain("fail on shop/us 5 h ago. Denied. 1 message not yet delivered to slack.");

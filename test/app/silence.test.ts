@@ -51,10 +51,10 @@ async function setUp({ pattern = ".FFFFFFF", store = memoryStore(), ...settings 
         .flatMap(({ updates }) => updates.map(({ type, finding }) => `${type} ${modelOf(finding)}`))
         .sort(),
     async changeFinding(id, changes) {
-      const { state, version } = await readState(store);
+      const { state, commit } = await readState(store);
       const entry = state.engine.ledger.get(id);
       state.engine.ledger.restore({ ...entry, finding: { ...entry.finding, ...changes } });
-      await writeState(store, state, version);
+      await writeState(store, state, commit, 0);
     },
   };
 }

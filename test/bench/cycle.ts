@@ -1,12 +1,11 @@
 // One hourly cycle at a million jobs a day, and the size of the state as the days go by.
-import { statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { SCALE, groupsIn } from "./fleet.mjs";
 import { sum } from "../../src/base/statistics.js";
 import { formatCount } from "../../src/base/units.js";
-import { STATE_NAME } from "../../src/state/state.js";
 import { startBigQuery } from "../rig/bigquery.js";
 import { SUMMARY_SCHEMA, summaryRowsOf } from "./fleet-rows.js";
-import { SCALE, groupsIn } from "./fleet.mjs";
 import { measured, path } from "./process.js";
 
 /** Daily workloads keep 63 days of runs, so the state is full only after that. */
@@ -32,7 +31,8 @@ export async function measureCycle(folder) {
   async function readUntil(toDay, ...url) {
     const run = await measured(path("fleet-cycle.mjs"), state, String(day), String(toDay), ...url);
     day = toDay;
-    return { ...run, stateMb: statSync(join(state, STATE_NAME)).size / 1e6 };
+    const names = readdirSync(state, { recursive: true }).filter((name) => name.endsWith(".gz"));
+    return { ...run, stateMb: sum(names.map((name) => statSync(join(state, name)).size)) / 1e6 };
   }
   await readUntil(MEASURED_DAY - 1 / 24);
   const { bigquery, jobs } = await serveLastHours();

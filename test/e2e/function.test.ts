@@ -109,6 +109,7 @@ test("a post reads BigQuery page by page and delivers; a second sends nothing; a
   expect([...storage.objects.keys()].sort()).toEqual([
     "state/cursors/pubsub.json",
     "state/cursors/slack.json",
+    expect.stringMatching(/^state\/parts\/\d+-\w+_us-\w+\.ndjson\.gz$/),
     "state/state.ndjson.gz",
   ]);
 });

@@ -1,4 +1,3 @@
-import { gunzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { auditInDetail } from "../../src/app/audit.js";
@@ -11,9 +10,8 @@ import { renderAudit } from "../../src/reports/terminal/audit.js";
 import { renderInspection } from "../../src/reports/terminal/inspect.js";
 import { openRowSource } from "../../src/sources/file/index.js";
 import { decodeRow } from "../../src/sources/row/index.js";
-import { STATE_NAME } from "../../src/state/state.js";
 import { identify } from "../../src/workloads/identity.js";
-import { DESTINATIONS, day, inMemory } from "../rig/cycle.js";
+import { DESTINATIONS, day, inMemory, textOfState } from "../rig/cycle.js";
 import { RULES } from "../rig/jobs.js";
 import { PLANTED, plantedColumns, plantedRows } from "../rig/planted.js";
 import { row } from "../rig/rows.js";
@@ -43,7 +41,7 @@ async function everythingFrom(jobs, settings) {
   });
   const inspect = (render) => inspected.map(([alone, findings]) => render(alone, findings)).join();
   return {
-    state: gunzipSync(world.store.objects.get(STATE_NAME).body).toString(),
+    state: textOfState(world.store),
     slack: JSON.stringify(world.slack.notices.map((notice) => renderSlack(notice, calendar))),
     pubsub: JSON.stringify(world.pubsub.notices),
     logs: JSON.stringify(logs),

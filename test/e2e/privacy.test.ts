@@ -4,6 +4,7 @@ import { gunzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { isoTime } from "../../src/base/units.js";
+import { PARTS_FOLDER } from "../../src/state/state.js";
 import { startBigQuery } from "../rig/bigquery.js";
 import { scratchFolder, slotwatch } from "../rig/cli.js";
 import { day, runs } from "../rig/cycle.js";
@@ -70,6 +71,7 @@ test("a marker in SQL, substeps or an error, and the webhook's URL, appear in no
   for (const place of [...reports, "digest.html", join(".slotwatch", "state.ndjson.gz"), "slack", "pubsub"]) {
     expect(places[place], place).toContain("users");
   }
+  expect(Object.keys(places).filter((place) => place.includes(PARTS_FOLDER))).toHaveLength(1);
   for (const [place, text] of Object.entries(places)) {
     expect(text.match(MARKERS), place).toBeNull();
     expect(text, place).not.toContain("webhook-secret");

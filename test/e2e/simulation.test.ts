@@ -106,6 +106,7 @@ async function simulate(faults, incidentId?) {
       {
         ...disk,
         read: (name) => storeStep(() => disk.read(name)),
+        list: (folder) => storeStep(() => disk.list(folder)),
         remove: (name, version) => storeStep(() => disk.remove(name, version)),
         write: (name, body, ifVersion) =>
           storeStep(async () => {
@@ -201,7 +202,9 @@ async function simulate(faults, incidentId?) {
   }
   if (wasSilenced || !summary?.ok || summary.sources.some(({ status }) => status === "behind"))
     summary = await cycle(CYCLE_DAYS.at(-1));
-  return { ...seen, summary };
+  // A cycle that met a fault while it removed parts has left them for the next one.
+  if (summary.warnings.length > 0) summary = await cycle(CYCLE_DAYS.at(-1));
+  return { ...seen, summary, disk };
 }
 
 const eventsOf = ({ events }) => {
@@ -211,6 +214,10 @@ const eventsOf = ({ events }) => {
 
 function check(run, reference) {
   expect(run.summary.errors).toEqual([]);
+  // Each project's history is stored whole, once, and nothing else is left.
+  const partsOf = ({ disk }) =>
+    [...disk.objects.keys()].flatMap((name) => /^parts\/\d+(.*)/.exec(name)?.[1] ?? []).sort();
+  expect(partsOf(run)).toEqual(partsOf(reference));
   // Every event arrives, in order for its finding, and a repeat has the same id and the same data.
   expect(eventsOf(run).map(({ id }) => id)).toEqual(eventsOf(reference).map(({ id }) => id));
   expect(new Set(run.events.map((event) => JSON.stringify(event))).size).toBe(reference.events.length);

@@ -1,11 +1,9 @@
-import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { runCycle } from "../../src/app/cycle.js";
 import { parseConfig } from "../../src/config/index.js";
 import { closeSinks, openSinks } from "../../src/destinations/open.js";
 import { openRowSource } from "../../src/sources/file/index.js";
-import { STATE_NAME } from "../../src/state/state.js";
-import { DESTINATIONS, day, memoryStore, runs, virtualClock } from "../rig/cycle.js";
+import { DESTINATIONS, day, memoryStore, runs, textOfState, virtualClock } from "../rig/cycle.js";
 import { startPubSub } from "../rig/pubsub.js";
 import { stageRow } from "../rig/rows.js";
 import { startSlack, textOf } from "../rig/slack.js";
@@ -31,7 +29,7 @@ async function watch(rows) {
       clock,
     });
     expect(summary.errors).toEqual([]);
-    const state = gunzipSync(store.objects.get(STATE_NAME).body).toString();
+    const state = textOfState(store);
     return { messages: slack.messages.splice(0), events: pubsub.messages.splice(0), summary, state };
   };
 }

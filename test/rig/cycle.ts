@@ -1,3 +1,4 @@
+import { gunzipSync } from "node:zlib";
 import { runCycle } from "../../src/app/cycle.js";
 import { DAY, GIB, HOUR } from "../../src/base/units.js";
 import { parseConfig } from "../../src/config/index.js";
@@ -35,6 +36,8 @@ export function memoryStore() {
     local: false,
     objects,
     read: async (name) => objects.get(name),
+    list: async (folder) =>
+      [...objects].flatMap(([name, { version }]) => (name.startsWith(`${folder}/`) ? { name, version } : [])),
     async write(name, body, ifVersion) {
       if (objects.get(name)?.version !== ifVersion) throw new ConflictError("memory", name);
       objects.set(name, { body, version: `${++writes}` });
@@ -45,6 +48,10 @@ export function memoryStore() {
     },
   };
 }
+
+/** All that a store in memory holds of the state: its main object and its parts. */
+export const textOfState = ({ objects }) =>
+  [...objects].flatMap(([name, { body }]) => (name.endsWith(".gz") ? gunzipSync(body).toString() : [])).join("");
 
 /** A Monday. */
 const START = Date.UTC(2026, 2, 2);

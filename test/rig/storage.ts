@@ -40,13 +40,20 @@ export async function startStorage(bucket = "acme-slotwatch") {
     if (inBucket !== bucket) return error(404, "The specified bucket does not exist.");
     const name = encoded ? decodeURIComponent(encoded) : query.get("name");
     const object = storage.objects.get(name);
-    const describe = ({ body, generation }) => ({
+    const describe = ({ body, generation }, name) => ({
       name,
       bucket,
       generation,
       size: `${body.length}`,
       crc32c: crc32c(body),
     });
+    if (method === "GET" && !encoded) {
+      // Two objects a page, so that paging is used.
+      const names = [...storage.objects.keys()].filter((one) => one.startsWith(query.get("prefix"))).sort();
+      const [first, second, nextPageToken] = names.filter((one) => one >= (query.get("pageToken") ?? ""));
+      const items = [first, second].flatMap((one) => (one ? describe(storage.objects.get(one), one) : []));
+      return json(200, { items, nextPageToken });
+    }
     const condition = query.get("ifGenerationMatch");
     if (method !== "POST" && (!object || (query.get("generation") ?? object.generation) !== object.generation)) {
       return error(404, `No such object: ${bucket}/${name}`);
@@ -56,13 +63,13 @@ export async function startStorage(bucket = "acme-slotwatch") {
     if (method === "POST") {
       const written = { body: mediaOf(request, body), generation: `${++lastGeneration}` };
       storage.objects.set(name, written);
-      return fault.afterWrite ? error(fault.status, "Injected.") : json(200, describe(written));
+      return fault.afterWrite ? error(fault.status, "Injected.") : json(200, describe(written, name));
     }
     if (method === "DELETE") {
       storage.objects.delete(name);
       return response.writeHead(204).end();
     }
-    if (query.get("alt") !== "media") return json(200, describe(object));
+    if (query.get("alt") !== "media") return json(200, describe(object, name));
     const headers = { "x-goog-hash": `crc32c=${crc32c(object.body)}`, "x-goog-stored-content-encoding": "identity" };
     response.writeHead(200, headers).end(object.body);
   });

@@ -47,6 +47,16 @@ describe.each([
     expect(await store.read("x")).toBeUndefined();
   });
 
+  test("lists the objects of one folder, with their versions", async () => {
+    const store = await open();
+    expect(await store.list("parts")).toEqual([]);
+    const written = [];
+    for (const name of ["parts/a", "parts/b", "parts/c", "parts.json", "other/a"]) {
+      written.push({ name, version: await store.write(name, body(name), undefined) });
+    }
+    expect(await store.list("parts")).toEqual(written.slice(0, 3));
+  });
+
   test("lets one of several racing writers win", async () => {
     const version = await (await open()).write("x", body("start"), undefined);
     const results = await Promise.allSettled(

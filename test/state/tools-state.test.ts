@@ -6,7 +6,7 @@ import { sum } from "../../src/base/statistics.js";
 import { HOUR } from "../../src/base/units.js";
 import { STATE_NAME, readState, writeState } from "../../src/state/state.js";
 import { daysOf } from "../../src/workloads/workload.js";
-import { day, inMemory, memoryStore } from "../rig/cycle.js";
+import { day, inMemory, memoryStore, textOfState } from "../rig/cycle.js";
 import { LAST_DAY, SNAPSHOT_DAY, TOOLS, TOOL_ROWS } from "./tools-fixture.js";
 
 const body = readFileSync(new URL("state-v1-tools.ndjson.gz", import.meta.url));
@@ -81,10 +81,11 @@ describe("the migration", () => {
 
   beforeAll(async () => {
     const store = memoryStore();
-    const version = await store.write(STATE_NAME, body, undefined);
-    ({ state } = await readState(store));
-    await writeState(store, state, version);
-    written = textOf(store.objects.get(STATE_NAME).body);
+    await store.write(STATE_NAME, body, undefined);
+    const stored = await readState(store);
+    state = stored.state;
+    await writeState(store, state, stored.commit, 0);
+    written = textOfState(store);
   });
 
   const textOfStatement = (name) =>

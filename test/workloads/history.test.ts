@@ -7,7 +7,7 @@ import { advance } from "../../src/engine/advance.js";
 import { emptyState } from "../../src/engine/state.js";
 import { openRowSource } from "../../src/sources/file/index.js";
 import { newState } from "../../src/state/contents.js";
-import { decodeRecord, encodeState } from "../../src/state/format/codec.js";
+import { decodeRecord, encodeMain, encodeParts } from "../../src/state/format/codec.js";
 import { usageByWorkload } from "../../src/usage/usage.js";
 import { packFigure, unpackFigure } from "../../src/workloads/history/packed-runs.js";
 import { readPastRuns } from "../../src/workloads/history/past-runs.js";
@@ -69,7 +69,7 @@ const stored = ({ statements, stubs }) => ({
   runs: Object.fromEntries(
     Array.from(statements, ([id, { history }]) => [id, readPastRuns(history, id).runs(Infinity)]),
   ),
-  stubs: Object.fromEntries(stubs),
+  stubs: Object.fromEntries([...stubs.values()].flatMap((own) => [...own])),
 });
 
 const totalOf = (state, figure) =>
@@ -77,7 +77,9 @@ const totalOf = (state, figure) =>
 
 function reloaded(engine) {
   const copy = newState();
-  for (const record of encodeState({ ...newState(), engine })) decodeRecord(copy, JSON.parse(JSON.stringify(record)));
+  const [, ...main] = encodeMain({ ...newState(), engine }, { sequence: 1, parts: {} });
+  const parts = encodeParts(engine).flatMap(([, records]) => [...records]);
+  for (const record of [...main, ...parts]) decodeRecord(copy, JSON.parse(JSON.stringify(record)));
   return copy.engine;
 }
 

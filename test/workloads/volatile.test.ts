@@ -176,7 +176,9 @@ describe("statements that stay apart", () => {
     const jobs = history(10, makeOn);
     const { state } = play(jobs);
     const own = new Set(jobs.map((one) => identify(one).fingerprint));
-    expect(new Set([...state.statements.keys(), ...state.stubs.keys()])).toEqual(own);
+    expect(
+      new Set([...state.statements.keys(), ...[...state.stubs.values()].flatMap((own) => [...own.keys()])]),
+    ).toEqual(own);
   });
 
   it("two statements that both have generated names", () => {

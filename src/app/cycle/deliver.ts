@@ -7,7 +7,7 @@ import { SENT, type SendResult, type Sink } from "../../notify/sink.js";
 import { type Clock, sleepUntil } from "../../state/clock.js";
 import type { State } from "../../state/contents.js";
 import type { DeliveryCursor } from "../../state/progress.js";
-import { ConflictError, type Store, jsonBody } from "../../state/stores/store.js";
+import { type Store, jsonBody, writeOnce } from "../../state/stores/store.js";
 import type { DeliveryReport } from "./summary.js";
 
 const MAX_ATTEMPTS = 4;
@@ -88,12 +88,6 @@ export async function deliver(
   return { destination, sent, undelivered: waiting(queue, cursor.progress).length, error };
 }
 
-/** A message that a state of format 1 queued has no `findingIds`. */
-function findingIdsOf({ findingIds, notice }: Message): readonly string[] {
-  const updates = notice.kind === "group" ? notice.updates : "groups" in notice ? notice.groups.flat() : [];
-  return findingIds ?? updates.map(({ finding }) => finding.id);
-}
-
 /** Marks a queued recovery as the first message about its finding, where the earlier ones were given up on. */
 function asFirstMessage(message: Message, missedIds: ReadonlySet<string>): Message {
   const { notice } = message;
@@ -117,11 +111,8 @@ export async function archiveUndelivered(state: State, store: Store, nowMs: numb
     if (old.length === 0) continue;
     const name = `undelivered/${destination}-${old[0]?.seq ?? 0}-${old.at(-1)?.seq ?? 0}.ndjson`;
     const lines = old.map(({ queuedMs, notice }) => jsonBody({ destination, queuedAt: isoTime(queuedMs), ...notice }));
-    await store.write(name, Buffer.concat(lines), undefined).catch((error: unknown) => {
-      // A cycle that ended before its commit has already written the same messages.
-      if (!(error instanceof ConflictError)) throw error;
-    });
-    const missedIds = new Set(old.flatMap(findingIdsOf));
+    await writeOnce(store, name, Buffer.concat(lines));
+    const missedIds = new Set(old.flatMap(({ findingIds = [] }) => findingIds));
     const missed = [...missedIds].flatMap((id) => state.engine.ledger.get(id)?.finding ?? []);
     forgetNotified(state.notificationLog, destination, missed);
     queues.set(

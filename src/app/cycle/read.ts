@@ -36,7 +36,7 @@ export interface ReadContext {
   readonly nowMs: number;
   /** When to stop reading, in real time. */
   readonly stopMs: number;
-  readonly commit: () => Promise<void>;
+  readonly commit: () => Promise<unknown>;
 }
 
 /** For the retry of a cycle that was due at `dueMs`: a feed that an earlier attempt has read is not read again. */

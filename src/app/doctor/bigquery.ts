@@ -11,10 +11,10 @@ import {
   plural,
 } from "../../base/units.js";
 import type { Config } from "../../config/index.js";
-import type { Scope } from "../../engine/batch.js";
 import { LOG_IN, enable, findRegions, grant } from "../../google/remedies.js";
 import type { Check, Remedy } from "../../reports/terminal/doctor.js";
 import { BigQueryError, type Probe, probeScope } from "../../sources/bigquery/index.js";
+import type { Scope } from "../../workloads/scope.js";
 import { failed } from "./check.js";
 
 const DAYS_A_MONTH = 365 / 12;

@@ -5,9 +5,9 @@ import pLimit from "p-limit";
 import pRetry from "p-retry";
 import { MINUTE, SECOND, formatDuration } from "../../base/units.js";
 import type { Config } from "../../config/index.js";
-import type { Scope } from "../../engine/batch.js";
 import { googleOptions } from "../../google/client-options.js";
 import { OWN_LABEL, locationOf } from "../../job/job.js";
+import type { Scope } from "../../workloads/scope.js";
 import { type FailedQuery, explain, failure, isDuplicate, isTransient, needsNewJob } from "./errors.js";
 import type { Query } from "./view.js";
 

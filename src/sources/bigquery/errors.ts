@@ -1,7 +1,7 @@
 // Classifies BigQuery errors for retries, and turns them into advice.
 import { ServiceError, messageOf } from "../../base/errors.js";
 import { formatBytes } from "../../base/units.js";
-import type { Scope } from "../../engine/batch.js";
+import type { Scope } from "../../workloads/scope.js";
 
 export type BigQueryErrorKind =
   | "credentials"

@@ -2,9 +2,9 @@
 import { sum } from "../../base/statistics.js";
 import { DAY, HOUR, floorTo, isoTime, plural } from "../../base/units.js";
 import type { Config } from "../../config/index.js";
-import type { Scope } from "../../engine/batch.js";
 import { OWN_LABEL } from "../../job/job.js";
 import { type HourSummary, summarise } from "../../workloads/hour-summary.js";
+import type { Scope } from "../../workloads/scope.js";
 import type { Cursor, Feed, ReadOptions, Slice } from "../source.js";
 import { type Client, queryTimeoutMs } from "./client.js";
 import { BigQueryError } from "./errors.js";

@@ -1,8 +1,8 @@
 // Estimates for doctor what a day of hourly cycles costs, and how large the largest query is.
 import { DAY, HOUR, MIB, MINUTE, floorTo, isoTime } from "../../base/units.js";
 import type { Config } from "../../config/index.js";
-import type { Scope } from "../../engine/batch.js";
 import { summarise } from "../../workloads/hour-summary.js";
+import type { Scope } from "../../workloads/scope.js";
 import type { Client, QueryCost } from "./client.js";
 import { BigQueryError } from "./errors.js";
 import { usesQuery } from "./neighbours.js";

@@ -1,9 +1,9 @@
 // Queries BigQuery for the jobs that shared slots or shuffle with a given job.
 import { SECOND, floorTo } from "../../base/units.js";
 import type { Config } from "../../config/index.js";
-import type { Scope } from "../../engine/batch.js";
 import type { Neighbours, Window } from "../../findings/finding.js";
 import { rankNeighbours } from "../../findings/neighbours.js";
+import type { Scope } from "../../workloads/scope.js";
 import type { Client } from "./client.js";
 import {
   INHERITED_COLUMN,

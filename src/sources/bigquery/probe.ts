@@ -1,8 +1,8 @@
 // Tests for doctor whether one project and region can be read, and what a read costs.
 import { DAY, GIB, formatBytes } from "../../base/units.js";
 import type { Config } from "../../config/index.js";
-import type { Scope } from "../../engine/batch.js";
 import { OWN_LABEL } from "../../job/job.js";
+import type { Scope } from "../../workloads/scope.js";
 import { openClient } from "./client.js";
 import { BigQueryError } from "./errors.js";
 import { type Forecast, estimateLargestQuery, forecastCost } from "./forecast.js";

@@ -1,11 +1,11 @@
 // Reads from the timeline how much of the shuffle memory the heaviest jobs held, for `shuffle-pressure` to judge.
 import { sum } from "../../base/statistics.js";
 import { GIB, MINUTE, floorTo } from "../../base/units.js";
-import type { Scope } from "../../engine/batch.js";
 import { type Settings, optionsFor } from "../../engine/settings.js";
 import { type Job, elapsedMsOf } from "../../job/job.js";
 import { SUSTAINED_MINUTES, isShortOfShuffle, shufflePressure } from "../../rules/job/shuffle-pressure.js";
 import type { HourSummary } from "../../workloads/hour-summary.js";
+import type { Scope } from "../../workloads/scope.js";
 import type { Client } from "./client.js";
 import { type Query, type Range, createdIn, rangeParameters, viewName } from "./view.js";
 import { creationRanges } from "./windows.js";

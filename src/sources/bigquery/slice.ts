@@ -1,7 +1,7 @@
 // Reads one slice of time from BigQuery, at a given level of detail.
 import { HOUR } from "../../base/units.js";
 import type { Config } from "../../config/index.js";
-import type { Scope } from "../../engine/batch.js";
+import type { Scope } from "../../workloads/scope.js";
 import type { Cursor, Pace } from "../source.js";
 import type { Client, QueryCost } from "./client.js";
 import { jobDecoder } from "./statement.js";

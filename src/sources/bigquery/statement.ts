@@ -1,8 +1,8 @@
 // Builds the SQL that groups jobs by statement.
-import type { Scope } from "../../engine/batch.js";
 import { type Job, inherit } from "../../job/job.js";
 import { PATTERNS } from "../../job/sql-text.js";
 import type { SummaryOptions } from "../../workloads/hour-summary.js";
+import type { Scope } from "../../workloads/scope.js";
 import {
   TOOL_COMMENTS,
   TOOL_JOB_IDS,

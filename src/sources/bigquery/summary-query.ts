@@ -1,11 +1,11 @@
 // Builds the query that summarises jobs by statement and hour inside BigQuery.
 import { GIB, MIB } from "../../base/units.js";
-import type { Scope } from "../../engine/batch.js";
 import { FAILURES } from "../../job/failure.js";
 import { OWN_LABEL } from "../../job/job.js";
 import { SAMPLE_SIZE } from "../../workloads/history/run.js";
 import { WAIT_BOUNDS_MS } from "../../workloads/history/waits.js";
 import type { SummaryOptions } from "../../workloads/hour-summary.js";
+import type { Scope } from "../../workloads/scope.js";
 import { type SIGNALS, STEP_MS } from "../../workloads/signals.js";
 import {
   INHERITED_COLUMN,

@@ -1,9 +1,9 @@
 // Reads only what a slice's jobs cost, by principal and hour, when BigQuery cannot summarise them by statement.
 import { messageOf } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
-import type { Scope } from "../../engine/batch.js";
 import { NO_WAITS } from "../../workloads/history/waits.js";
 import { type JobGroup, groupOfOne } from "../../workloads/hour-summary.js";
+import type { Scope } from "../../workloads/scope.js";
 import { decodeRow } from "../row/index.js";
 import type { Client } from "./client.js";
 import type { SliceBounds } from "./summary-query.js";

@@ -1,6 +1,6 @@
 // Defines the names, columns and time filters of the INFORMATION_SCHEMA views.
 import { InputError } from "../../base/errors.js";
-import type { Scope } from "../../engine/batch.js";
+import type { Scope } from "../../workloads/scope.js";
 
 export type Parameter = string | boolean | Date | readonly string[];
 

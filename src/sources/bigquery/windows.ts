@@ -1,6 +1,6 @@
 // Chooses the ranges of creation time that a query must scan.
 import { DAY, HOUR, MINUTE, floorTo } from "../../base/units.js";
-import type { Scope } from "../../engine/batch.js";
+import type { Scope } from "../../workloads/scope.js";
 import type { Client } from "./client.js";
 import { type Query, type Range, createdIn, rangeParameters, viewName } from "./view.js";
 

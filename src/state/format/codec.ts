@@ -1,17 +1,22 @@
 // Converts between the live state and the stored records.
+import { groupBy } from "../../base/collections.js";
 import type { EngineState } from "../../engine/state.js";
 import type { HeldUpdate, LastMessage } from "../../notify/notification-log.js";
 import { type Message, queueOf } from "../../notify/outbox.js";
 import type { Previous } from "../../rules/tracker.js";
-import { addToAccount } from "../../workloads/accounts.js";
+import { type Account, addToAccount } from "../../workloads/accounts.js";
 import type { Activity } from "../../workloads/activity.js";
-import { keyOfOneOffs } from "../../workloads/catalog.js";
+import { type OneOffs, keyOfOneOffs } from "../../workloads/catalog.js";
 import { readDays } from "../../workloads/history/daily-totals.js";
+import { scopeKey } from "../../workloads/scope.js";
+import { type Stub, addStub } from "../../workloads/stubs.js";
 import type { Template } from "../../workloads/volatile/template.js";
+import type { Statement } from "../../workloads/workload.js";
 import type { FeedState, State } from "../contents.js";
 import { decodeDays, decodeStatement, encodeDays, encodeStatement } from "./statement-codec.js";
 import type {
   StoredActivity,
+  StoredCommit,
   StoredFeed,
   StoredFinding,
   StoredHeldUpdate,
@@ -33,36 +38,64 @@ const storeTemplate = (template: Template): Unchanged<Template, StoredTemplate> 
 
 const STUBS_PER_RECORD = 1000;
 
-function* encodeEngine({
-  read,
-  statements,
-  stubs,
-  oneOffs,
-  accounts,
-  activities,
-  ledger,
-}: EngineState): Iterable<StoredRecord> {
-  for (const [scope, { sinceMs, untilMs }] of read) yield ["read", scope, { sinceMs, untilMs }];
-  for (const statement of statements.values()) yield ["statement", encodeStatement(statement)];
+/** All that belongs to one project and region. */
+interface ProjectState {
+  readonly statements?: readonly Statement[];
+  readonly stubs?: ReadonlyMap<string, Stub>;
+  readonly oneOffs?: readonly OneOffs[];
+  readonly accounts?: readonly Account[];
+  readonly activities?: readonly [string, Activity][];
+  readonly templates?: readonly [string, Template][];
+}
+
+function* encodePart(scope: string, part: ProjectState): Iterable<StoredRecord> {
+  const { statements = [], stubs = [], oneOffs = [], accounts = [], activities = [], templates = [] } = part;
+  for (const statement of statements) yield ["statement", encodeStatement(statement)];
   let some: StoredStub[] = [];
   for (const [fingerprint, [forgetHour = 0, lastHour = 0, ...runs]] of stubs) {
     if (some.push([fingerprint, forgetHour, lastHour, ...runs]) < STUBS_PER_RECORD) continue;
-    yield ["stubs", some];
+    yield ["stubs", scope, some];
     some = [];
   }
-  if (some.length > 0) yield ["stubs", some];
-  for (const { project, region, principal, name, labels, days } of oneOffs.values()) {
+  if (some.length > 0) yield ["stubs", scope, some];
+  for (const { project, region, principal, name, labels, days } of oneOffs) {
     yield ["one-offs", { project, region, principal, name, labels, days: encodeDays(days) }];
   }
-  for (const { project, region, principal, reservation, days } of accounts.values()) {
+  for (const { project, region, principal, reservation, days } of accounts) {
     yield ["account", { project, region, principal, reservation, days: encodeDays(days) }];
   }
   for (const [key, activity] of activities) yield ["activity", key, storeActivity(activity)];
-  for (const entry of ledger.entries()) yield ["finding", storeFinding(entry)];
-  for (const [id, untilMs] of ledger.retiredIds()) yield ["retired-id", id, untilMs];
+  for (const [key, template] of templates) yield ["template", key, storeTemplate(template)];
 }
 
-export function* encodeState({ engine, feeds, notificationLog: log, outbox }: State): Iterable<StoredRecord> {
+/** The records of each project and region. They are made as they are read, so only one part's are held at a time. */
+export function encodeParts(engine: EngineState): [scope: string, records: Iterable<StoredRecord>][] {
+  const { stubs } = engine;
+  const statements = groupBy(engine.statements.values(), ({ identity }) => scopeKey(identity));
+  const oneOffs = groupBy(engine.oneOffs.values(), scopeKey);
+  const accounts = groupBy(engine.accounts.values(), scopeKey);
+  const activities = groupBy(engine.activities, ([, activity]) => scopeKey(activity));
+  const templates = groupBy(engine.templates, ([, template]) => scopeKey(template));
+  const scopes = [statements, stubs, oneOffs, accounts, activities, templates].flatMap((some) => [...some.keys()]);
+  return [...new Set(scopes)].sort().map((scope) => [
+    scope,
+    encodePart(scope, {
+      statements: statements.get(scope),
+      stubs: stubs.get(scope),
+      oneOffs: oneOffs.get(scope),
+      accounts: accounts.get(scope),
+      activities: activities.get(scope),
+      templates: templates.get(scope),
+    }),
+  ]);
+}
+
+/** The records of what spans projects. */
+export function* encodeMain(
+  { engine, feeds, notificationLog: log, outbox }: State,
+  commit: StoredCommit,
+): Iterable<StoredRecord> {
+  yield ["commit", commit];
   for (const [key, feed] of feeds) yield ["feed", key, storeFeed(feed)];
   for (const [id, { channels, silenced }] of log.notified) yield ["notified", id, { channels, silenced }];
   for (const [id, topics] of log.published) yield ["published", id, topics];
@@ -75,12 +108,13 @@ export function* encodeState({ engine, feeds, notificationLog: log, outbox }: St
   for (const [destination, queue] of outbox.queues) {
     for (const message of queue) yield ["message", destination, storeMessage(message)];
   }
-  yield* encodeEngine(engine);
-  for (const [key, template] of engine.templates) yield ["template", key, storeTemplate(template)];
-  yield ["end", outbox.lastSeq];
+  yield ["outbox", outbox.lastSeq];
+  for (const [scope, { sinceMs, untilMs }] of engine.read) yield ["read", scope, { sinceMs, untilMs }];
+  for (const entry of engine.ledger.entries()) yield ["finding", storeFinding(entry)];
+  for (const [id, untilMs] of engine.ledger.retiredIds()) yield ["retired-id", id, untilMs];
 }
 
-/** Adds one record to the state. Throws on a record that `encodeState` does not write. */
+/** Adds one record to the state. Throws on a record of no known kind. */
 export function decodeRecord({ engine, feeds, notificationLog: log, outbox }: State, record: StoredRecord): void {
   switch (record[0]) {
     case "feed":
@@ -117,7 +151,7 @@ export function decodeRecord({ engine, feeds, notificationLog: log, outbox }: St
       engine.statements.set(record[1].identity.fingerprint, decodeStatement(record[1]));
       break;
     case "stubs":
-      for (const stub of record[1]) engine.stubs.set(stub[0], stub.slice(1) as number[]);
+      for (const stub of record[2]) addStub(engine.stubs, record[1], stub[0], stub.slice(1) as number[]);
       break;
     case "template":
       engine.templates.set(record[1], record[2]);
@@ -141,8 +175,10 @@ export function decodeRecord({ engine, feeds, notificationLog: log, outbox }: St
     case "retired-id":
       engine.ledger.restoreRetiredId(record[1], record[2]);
       break;
-    case "end":
+    case "outbox":
       outbox.lastSeq = record[1];
+      break;
+    case "end":
       break;
     default:
       throw new Error("a record is of no known kind");

@@ -13,15 +13,15 @@ import type {
   StoredNotice,
   StoredOneOffs,
   StoredOpenRegression,
-  StoredRecord,
   StoredStatement,
   StoredStub,
   StoredTotals,
   StoredUpdate,
 } from "./stored.js";
+import type { RecordV2 } from "./v2.js";
 
 type UpdateV1 = Omit<StoredUpdate, "firstMessage"> & { unheard?: boolean };
-type LogRecord = Extract<StoredRecord, { 0: "notified" | "published" | "backfilled" }>;
+type LogRecord = Extract<RecordV2, { 0: "notified" | "published" | "backfilled" }>;
 type Summary = Extract<StoredNotice, { kind: "backfill" | "flood" }>;
 
 type NoticeV1 =
@@ -63,7 +63,7 @@ type EngineRecordV1 =
   | { read: [scope: string, { sinceMs: number; untilMs: number }][] };
 
 type RecordV1 =
-  | Extract<StoredRecord, { 0: "feed" | "published" | "backfilled" | "end" }>
+  | Extract<RecordV2, { 0: "feed" | "published" | "backfilled" | "end" }>
   | [kind: "announced", findingId: string, { to: string[]; silenced?: boolean }]
   | [kind: "news", LedgerEvent]
   | [kind: "message", destination: string, { seq: number; queuedMs: number; notice: NoticeV1 }]
@@ -120,7 +120,7 @@ function upgradeEntry(entry: EntryV1): StoredFinding {
 }
 
 /** Format 1 has no accounts. Its totals do not name a reservation, so a day counts as on demand if most of it was. */
-function accountsOf({ project, region, principal }: Omit<StoredAccount, "days">, days: StoredDays): StoredRecord[] {
+function accountsOf({ project, region, principal }: Omit<StoredAccount, "days">, days: StoredDays): RecordV2[] {
   return [true, false].map((onDemand) => {
     const isOwn = (_: number, at: number) =>
       wasOnDemand(days.slotMs?.[at], days.onDemandSlotMs?.[at], days.onDemandBytes?.[at]) === onDemand;
@@ -140,17 +140,16 @@ function upgradeHour({ totals, ...hour }: HourV1, principal: string | undefined)
   };
 }
 
-function upgradeStatement({ foldedUntilMs: closedUntilMs, brief: packed, ...old }: StatementV1): StoredRecord[] {
-  const identity = { ...old.identity, migrated: true };
+function upgradeStatement({ foldedUntilMs: closedUntilMs, brief: packed, ...old }: StatementV1): RecordV2[] {
   const days = upgradeDays(old.days);
   const hours = old.hours.map((hour) => upgradeHour(hour, old.identity.principal));
   return [
-    ["statement", dropUnsafeText({ ...old, identity, closedUntilMs, packed, days, hours, outcomes: {} })],
+    ["statement", dropUnsafeText({ ...old, closedUntilMs, packed, days, hours, outcomes: {} })],
     ...accountsOf(old.identity, days),
   ];
 }
 
-function upgradeEngineRecord(record: EngineRecordV1): StoredRecord[] {
+function upgradeEngineRecord(record: EngineRecordV1): RecordV2[] {
   if ("statement" in record) return upgradeStatement(record.statement);
   if ("stubs" in record) return [["stubs", record.stubs]];
   if ("oneOffs" in record) {
@@ -162,7 +161,7 @@ function upgradeEngineRecord(record: EngineRecordV1): StoredRecord[] {
   throw new Error("a record is of no known kind");
 }
 
-function upgradeRecord(record: RecordV1): StoredRecord[] {
+function upgradeRecord(record: RecordV1): RecordV2[] {
   switch (record[0]) {
     case "announced":
       return [["notified", record[1], { channels: record[2].to, silenced: record[2].silenced }]];
@@ -181,7 +180,7 @@ function upgradeRecord(record: RecordV1): StoredRecord[] {
  * In format 1, two findings could share an id. The later one gets an id of its own, and a copy of what the log says of
  * the shared one, so that no channel is notified of it again. The log's records come before the findings.
  */
-function createIdSeparator(): (record: StoredRecord) => StoredRecord[] {
+function createIdSeparator(): (record: RecordV2) => RecordV2[] {
   const logged = new Map<string, [LogRecord, ...LogRecord[]]>();
   const taken = new Set<string>();
   return (record) => {

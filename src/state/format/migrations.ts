@@ -1,9 +1,10 @@
 // Upgrades the records of an older format as they are read. The next commit then writes the current format.
 import { createMigrationFromV1 } from "./from-v1.js";
+import { createMigrationFromV2 } from "./from-v2.js";
 import type { Migration } from "./stored.js";
 
 /** The first upgrades format 1 to 2, and so on. Each is created anew for a read, as it may remember earlier records. */
-const MIGRATIONS: readonly (() => Migration)[] = [createMigrationFromV1];
+const MIGRATIONS: readonly (() => Migration)[] = [createMigrationFromV1, createMigrationFromV2];
 
 /** Upgrades records from `version` to the current format. */
 export function migrationFrom(version: number): Migration {

@@ -12,9 +12,10 @@ import type { DayColumn } from "../../workloads/history/daily-totals.js";
 import type { NotJudged } from "../../workloads/history/totals.js";
 import type { Tool } from "../../workloads/tools/index.js";
 
-export const FORMAT_VERSION = 2;
+export const FORMAT_VERSION = 3;
 
 export type StoredRecord =
+  | [kind: "commit", StoredCommit]
   | [kind: "feed", key: string, StoredFeed]
   | [kind: "notified", findingId: string, { channels: readonly string[]; silenced?: boolean }]
   | [kind: "published", findingId: string, topics: readonly string[]]
@@ -26,7 +27,7 @@ export type StoredRecord =
   | [kind: "message", destination: string, StoredMessage]
   | [kind: "read", scope: string, { sinceMs: number; untilMs: number }]
   | [kind: "statement", StoredStatement]
-  | [kind: "stubs", StoredStub[]]
+  | [kind: "stubs", scope: string, StoredStub[]]
   | [kind: "template", key: string, StoredTemplate]
   | [kind: "one-offs", StoredOneOffs]
   /** Several records of one account add up. */
@@ -34,7 +35,15 @@ export type StoredRecord =
   | [kind: "activity", key: string, StoredActivity]
   | [kind: "finding", StoredFinding]
   | [kind: "retired-id", findingId: string, untilMs: number]
-  | [kind: "end", lastSeq: number];
+  | [kind: "outbox", lastSeq: number]
+  | [kind: "end"];
+
+export interface StoredCommit {
+  /** Higher in each commit. It opens the names of the parts that the commit wrote. */
+  sequence: number;
+  /** The name of each part, by its `project/region`. */
+  parts: Readonly<Record<string, string>>;
+}
 
 export interface StoredFeed {
   caughtUp: boolean;
@@ -111,7 +120,7 @@ export interface StoredIdentity {
   tool?: Tool;
   owner?: { name?: string; namespace?: string };
   unowned?: string;
-  migrated?: boolean;
+
   temporary?: boolean;
   toolIds?: Readonly<Record<string, string>>;
   scheduled: boolean;
@@ -184,7 +193,7 @@ export type StoredRun = [
   onDemandBytes: StoredFigure,
   failed: 0 | 1,
   profile?: StoredProfile | null,
-  /** What the duration adds to `elapsedMs`. Format 1 did not keep it. */
+  /** What the duration adds to `elapsedMs`.  */
   queuedMs?: number,
 ];
 

@@ -25,7 +25,8 @@ export async function bucketStore(url: string, emulatorUrl?: string, timeoutMs =
   // The client has its own, older copy of google-auth-library, and so its own type for `authClient`.
   const options = (await googleOptions(emulatorUrl)) as StorageOptions;
   const bucket = new Storage({ ...options, timeout: timeoutMs, retryOptions: { autoRetry: false } }).bucket(bucketName);
-  const file = (name: string, generation?: string) => bucket.file(prefix ? `${prefix}/${name}` : name, { generation });
+  const start = prefix && `${prefix}/`;
+  const file = (name: string, generation?: string) => bucket.file(start + name, { generation });
 
   /** The client's own timeout covers neither fetching a token nor a download that stalls midway. */
   function withTimeout<T>(request: Promise<T>): Promise<T> {
@@ -55,6 +56,17 @@ export async function bucketStore(url: string, emulatorUrl?: string, timeoutMs =
         if (isAbsent(error) && version === undefined) return undefined;
         // If the generation is missing, the object was replaced between the two requests, so a retry can succeed.
         throw failure("read", name, error, isAbsent(error) || isTransient(error));
+      }
+    },
+    async list(folder) {
+      try {
+        const [files] = await withTimeout(bucket.getFiles({ prefix: `${start}${folder}/` }));
+        return files.map(({ name, metadata }) => ({
+          name: name.slice(start.length),
+          version: String(metadata.generation),
+        }));
+      } catch (error) {
+        throw failure("list", folder, error);
       }
     },
     async write(name, body, ifVersion) {

@@ -1,6 +1,6 @@
 // Stores the state in a local folder.
 import type { BigIntStats } from "node:fs";
-import { mkdir, open, rename, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import pRetry from "p-retry";
 import { lock } from "proper-lockfile";
@@ -45,10 +45,18 @@ export function folderStore(folder: string): Store {
     }
   }
 
+  async function list(within: string) {
+    const entries = (await readdir(join(folder, within), { withFileTypes: true }).catch(unlessAbsent)) ?? [];
+    const names = entries.flatMap((entry) => (entry.isFile() ? `${within}/${entry.name}` : []));
+    const versions = await Promise.all(names.map((name) => versionAt(join(folder, name))));
+    return names.flatMap((name, i) => (versions[i] ? { name, version: versions[i] } : []));
+  }
+
   return {
     location: folder,
     local: true,
     read: (name) => read(join(folder, name)).catch(failed),
+    list: (within) => list(within).catch(failed),
     write(name, body, ifVersion) {
       const path = join(folder, name);
       return locked(path, async () => {

@@ -21,6 +21,8 @@ export interface Store {
   write(name: string, body: Buffer, ifVersion: string | undefined): Promise<string>;
   /** Does nothing unless the object is at `ifVersion`. */
   remove(name: string, ifVersion: string): Promise<void>;
+  /** The objects whose names start with `folder/`, each with its whole name. */
+  list(folder: string): Promise<{ readonly name: string; readonly version: string }[]>;
 }
 
 /** Someone else wrote the object first. */
@@ -71,6 +73,7 @@ export function withRetries(store: Store, clock: Clock): Store {
   return {
     ...store,
     read: (name) => retry(() => store.read(name)),
+    list: (folder) => retry(() => store.list(folder)),
     remove: (name, ifVersion) => throttle(name, () => store.remove(name, ifVersion)),
     write: (name, body, ifVersion) =>
       throttle(name, async (again) => {
@@ -84,4 +87,13 @@ export function withRetries(store: Store, clock: Clock): Store {
         }
       }),
   };
+}
+
+/** For an object whose name says what it holds. If it is there already, an earlier attempt wrote it. */
+export async function writeOnce(store: Store, name: string, body: Buffer): Promise<void> {
+  try {
+    await store.write(name, body, undefined);
+  } catch (error) {
+    if (!(error instanceof ConflictError) || !(await store.read(name))) throw error;
+  }
 }

@@ -6,8 +6,8 @@ import { type Figure, type Run, startHourOf } from "./run.js";
  * Older runs, packed five integers to a run, since a large project keeps millions. Figures keep three significant digits.
  *
  * 0. The minute of the end, doubled, plus one for a failure.
- * 1. How many hours earlier it started, plus `HOURS_LIMIT` times one more than the code of its duration. A run that
- *    format 1 stored has only the hours, and so reads as having no duration.
+ * 1. How many hours earlier it started, plus `HOURS_LIMIT` times one more than the code of its duration. That code is
+ *    zero when the duration is not known.
  * 2. Slot time.
  * 3. Bytes processed.
  * 4. On-demand bytes.

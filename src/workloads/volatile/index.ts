@@ -6,6 +6,7 @@ import { type Catalog, SHORT_RETENTION_MS } from "../catalog.js";
 import { REPLACEABLE_MS } from "../history/history.js";
 import type { HourSummary } from "../hour-summary.js";
 import type { Identity } from "../identity.js";
+import { findStub } from "../stubs.js";
 import { mergeHours } from "./merge-hours.js";
 import {
   RETURN_MS,
@@ -36,11 +37,11 @@ function isEstablished({ statements }: Catalog, fingerprint: string): boolean {
   return statement !== undefined && statement.lastMs - statement.firstMs >= RETURN_MS;
 }
 
-/** Whether this hour was stored under this fingerprint, as it may have been by a release that learned nothing. */
-function wasStored({ statements, stubs }: Catalog, { identity: { fingerprint }, hourMs }: HourSummary): boolean {
-  const statement = statements.get(fingerprint);
+/** Whether this hour was stored under this fingerprint, before anything was learned about it. */
+function wasStored({ statements, stubs }: Catalog, { identity, hourMs }: HourSummary): boolean {
+  const statement = statements.get(identity.fingerprint);
   if (statement) return statement.firstMs < hourMs + HOUR && statement.lastMs >= hourMs;
-  return (stubs.get(fingerprint)?.[1] ?? -Infinity) * HOUR >= hourMs;
+  return (findStub(stubs, identity, identity.fingerprint)?.[1] ?? -Infinity) * HOUR >= hourMs;
 }
 
 /** A temporary table's suffix needs no learning when earlier runs of the statement had theirs masked. */
@@ -49,7 +50,9 @@ function findMaskedTwin(catalog: Catalog, identity: Identity, tokens: Tokens, ho
   if (positions.length === 0) return undefined;
   const twin = generalise(identity, tokens, positions);
   const firstMs = catalog.statements.get(twin.fingerprint)?.firstMs;
-  return (firstMs === undefined ? catalog.stubs.has(twin.fingerprint) : firstMs < hourMs) ? twin : undefined;
+  return (firstMs === undefined ? findStub(catalog.stubs, twin, twin.fingerprint) : firstMs < hourMs)
+    ? twin
+    : undefined;
 }
 
 /** A task that has just gained its labels keeps what was learned without them, unless its own statements recur. */
