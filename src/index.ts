@@ -18,8 +18,8 @@ export { InputError, ServiceError } from "./base/errors.js";
 export type { EventType } from "./findings/event.js";
 export type { FindingEvent } from "./notify/alert.js";
 export type { Cause, Evidence, Finding, Impact, Resolution, Severity } from "./findings/finding.js";
-export type { Cost, CostChange, TopKey, TopResult, TopRow } from "./usage/top.js";
-export type { WorkloadRef } from "./workloads/workload.js";
+export type { CostChange, CostFigures as Cost, TopKey, TopResult, TopRow } from "./usage/top.js";
+export type { Subject as WorkloadRef } from "./workloads/subject.js";
 
 export interface AuditOptions {
   /** Exported jobs, in any form that `audit --input` reads. */

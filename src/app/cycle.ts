@@ -3,18 +3,21 @@ import { ServiceError, messageOf } from "../base/errors.js";
 import { MINUTE, plural } from "../base/units.js";
 import type { Config } from "../config/schema.js";
 import { enqueue, settle } from "../notify/outbox.js";
+import { addReceipts } from "../notify/record.js";
 import { type Router, createRouter } from "../notify/router.js";
 import type { Sink } from "../notify/sink.js";
 import { recordRead } from "../notify/source-health.js";
 import { takeAlerts } from "../notify/take-alerts.js";
-import type { Source } from "../sources/source.js";
+import { FILES_FEED, type Source } from "../sources/source.js";
 import { type Clock, systemClock } from "../state/clock.js";
-import type { State } from "../state/contents.js";
+import type { FeedState, State } from "../state/contents.js";
 import { takeLease } from "../state/lease.js";
 import { type DeliveryCursor, readProgress } from "../state/progress.js";
 import { allSilences, readSilences } from "../state/silences.js";
 import { readState, removeUnusedParts, writeState } from "../state/state.js";
 import type { Store } from "../state/stores/store.js";
+import { scopeKey } from "../workloads/scope.js";
+import { type Subject, byProject } from "../workloads/subject.js";
 import { archiveUndelivered, deliver } from "./cycle/deliver.js";
 import { readFeeds } from "./cycle/read.js";
 import { type CycleSummary, type SourceReport, describeCycle, emptySummary } from "./cycle/summary.js";
@@ -44,7 +47,7 @@ function queueAlerts(
   state: State,
   config: Config,
   router: Router,
-  reads: readonly SourceReport[],
+  { reads, caughtUp }: { reads: readonly SourceReport[]; caughtUp: ReadonlySet<FeedState> },
   nowMs: number,
   clockMs: number,
 ) {
@@ -55,11 +58,17 @@ function queueAlerts(
     // A feed that was removed from the configuration stops failing, but must not be reported as recovered.
     if (alert && read) for (const channel of router.ownChannels) enqueue(outbox, channel, alert, clockMs);
   }
-  const isBackfilling = (key: string) => feeds.get(key)?.caughtUp === false;
-  const context = { settings: config, router, nowMs, isBackfilling };
-  for (const { channel, alert, findingIds } of takeAlerts(notificationLog, engine.ledger.openFindings(), context)) {
-    enqueue(outbox, channel, alert, clockMs, findingIds);
+  // A feed is marked as caught up here, so that this is committed together with the summary of its backfill.
+  const ending = new Set([...caughtUp].filter((feed) => !feed.caughtUp));
+  for (const feed of ending) feed.caughtUp = true;
+  function backfillOf(subject: Subject) {
+    const own = byProject(subject).map((one) => feeds.get(scopeKey(one)) ?? feeds.get(FILES_FEED));
+    if (own.every((feed) => feed?.caughtUp === false)) return "going on";
+    return own.some((feed) => feed && ending.has(feed)) ? "ending" : undefined;
   }
+  const context = { settings: config, router, ledger: engine.ledger, nowMs, backfillOf };
+  for (const { channel, alert, ...about } of takeAlerts(notificationLog, context))
+    enqueue(outbox, channel, alert, clockMs, about);
 }
 
 async function runWithLease(
@@ -77,6 +86,7 @@ async function runWithLease(
   for (const name of new Set([...Object.keys(config.destinations), ...state.outbox.queues.keys()])) {
     const cursor = await readProgress(store, name);
     settle(state.outbox, name, cursor.progress);
+    addReceipts(state.notificationLog, name, cursor.progress.receipts);
     cursors.set(name, cursor);
   }
   summary.errors.push(...(await archiveUndelivered(state, store, clock.nowMs())));
@@ -84,16 +94,25 @@ async function runWithLease(
   const storedSilences = await readSilences(store);
   if (storedSilences.damage) summary.warnings.push(storedSilences.damage);
   const router = createRouter({ ...config, silences: allSilences(config, storedSilences) }, nowMs);
-  await readFeeds(state, summary, { config, source, router, clock, nowMs, stopMs: deadlines.readMs, commit });
+  const caughtUp = await readFeeds(state, summary, {
+    config,
+    source,
+    router,
+    clock,
+    nowMs,
+    stopMs: deadlines.readMs,
+    commit,
+  });
   for (const { source: key, error } of summary.sources)
     if (error !== undefined) summary.errors.push(`${key}: ${error}`);
-  queueAlerts(state, config, router, summary.sources, nowMs, clock.nowMs());
+  queueAlerts(state, config, router, { reads: summary.sources, caughtUp }, nowMs, clock.nowMs());
   const committed = await commit();
 
   summary.deliveries = await Promise.all(
     Array.from(cursors, ([name, cursor]) =>
       deliver(name, state.outbox.queues.get(name) ?? [], {
         sink: sinks.get(name),
+        log: state.notificationLog,
         cursor,
         clock,
         stopMs: deadlines.sendMs,

@@ -5,8 +5,9 @@ import type { Config } from "../config/schema.js";
 import { listDestinations } from "../destinations/destination.js";
 import { calendarOf } from "../engine/settings.js";
 import type { ReplayedMessage } from "../notify/alert.js";
-import { emptyNotificationLog, takeEvent } from "../notify/notification-log.js";
+import { takeEvents } from "../notify/follow.js";
 import { sanitise } from "../notify/outbox.js";
+import type { NotificationLog } from "../notify/record.js";
 import { createRouter } from "../notify/router.js";
 import { takeAlerts } from "../notify/take-alerts.js";
 import type { Source } from "../sources/source.js";
@@ -22,15 +23,15 @@ export async function replayMessages(
   const settings = createRouter(given, nowMs).channels.length > 0 ? given : withBuiltInSlack(given);
   const types = new Map(listDestinations(settings).map(({ name, type }) => [name, type]));
   const calendar = calendarOf(settings);
-  const log = emptyNotificationLog();
+  const log: NotificationLog = new Map();
   const messages: ReplayedMessage[] = [];
   const result = await replay(source, settings, nowMs, {
     everyMs,
     withOpenJobs: true,
-    onTick(atMs, events, open) {
+    onTick(atMs, events, ledger) {
       const router = createRouter(settings, atMs);
-      for (const event of events) takeEvent(log, event, router, undefined);
-      const alerts = takeAlerts(log, open, { settings, router, nowMs: atMs, isBackfilling: () => false });
+      takeEvents(log, events, { router, ledger, backfill: false });
+      const alerts = takeAlerts(log, { settings, router, ledger, nowMs: atMs, backfillOf: () => undefined });
       for (const { channel, alert, eventIds } of alerts) {
         const text = types.get(channel)?.renderText?.(sanitise(alert), calendar) ?? "";
         messages.push({ at: isoTime(atMs), destination: channel, text, eventIds });

@@ -8,9 +8,11 @@ import { type EngineState, emptyState } from "../engine/state.js";
 import type { ChartData } from "../findings/chart-data.js";
 import type { LedgerEvent } from "../findings/event.js";
 import type { Finding } from "../findings/finding.js";
+import { Ledger } from "../findings/ledger.js";
+import { findMissingColumns } from "../rules/rule.js";
 import type { Source } from "../sources/source.js";
 import { createCostCollector } from "../usage/cost-collector.js";
-import { periodCostOf, type PeriodCost } from "../usage/period-cost.js";
+import { type PeriodCost, periodCostOf } from "../usage/period-cost.js";
 import { addTotals, countNotJudged, noTotals } from "../workloads/history/totals.js";
 import { listVolatilePatterns } from "../workloads/volatile/index.js";
 import { type TickOptions, readTicks } from "./ticks.js";
@@ -26,8 +28,8 @@ export interface Replay {
 }
 
 export interface ReplayOptions extends TickOptions {
-  /** Called at the end of each tick, with its events and the findings that are then open. */
-  readonly onTick?: (atMs: number, events: readonly LedgerEvent[], open: readonly Finding[]) => void;
+  /** Called at the end of each tick, with its events and the ledger as it then stands. */
+  readonly onTick?: (atMs: number, events: readonly LedgerEvent[], ledger: Ledger) => void;
 }
 
 const MAX_RULE_ERRORS = 20;
@@ -44,6 +46,7 @@ export async function replay(
   onBatch?: (outcome: ReturnType<typeof advance>, state: EngineState) => void,
 ): Promise<Replay> {
   const { everyMs, onTick } = options;
+  const { columns } = source.notes();
   const state = emptyState();
   const events: LedgerEvent[] = [];
   const charts = new Map<string, ChartData>();
@@ -51,11 +54,11 @@ export async function replay(
   const suppressed = new Map<string, SuppressedRise>();
   const ruleErrors: RuleError[] = [];
   const totals = noTotals();
-  const costs = createCostCollector("workload");
+  const costs = createCostCollector("workload", settings.pricing);
   let [fromMs, toMs, open] = [Infinity, -Infinity, 0];
   // A tick that is longer than a day, or that spans midnight, comes in several batches.
   let tick: { atMs: number; firstEvent: number } | undefined;
-  const endTick = () => tick && onTick?.(tick.atMs, events.slice(tick.firstEvent), state.ledger.openFindings());
+  const endTick = () => tick && onTick?.(tick.atMs, events.slice(tick.firstEvent), state.ledger);
   for await (const batch of readTicks(source, nowMs, options, () => listVolatilePatterns(state))) {
     const atMs = Math.ceil(batch.untilMs / everyMs) * everyMs;
     if (atMs !== tick?.atMs) {
@@ -68,7 +71,7 @@ export async function replay(
       toMs = Math.max(toMs, summary.lastEndMs);
     }
     open = batch.open?.length ?? 0;
-    const outcome = advance(state, batch, settings);
+    const outcome = advance(state, { ...batch, columns }, settings);
     costs.add(outcome, state);
     onBatch?.(outcome, state);
     const at = isoTime(atMs);
@@ -85,14 +88,9 @@ export async function replay(
   }
   endTick();
   const findings = new Map([...events, ...state.ledger.entries()].map(({ finding }) => [finding.id, finding]));
-  const { columns, unreadableRows, unreadable, warnings, unfinished = open } = source.notes();
+  const { unreadableRows, unreadable, warnings, unfinished = open } = source.notes();
   const rulesOff = settings.registry.rules.all
-    .map(({ id, needs }) => ({
-      rule: id,
-      missingColumns: needs
-        .filter((anyOf) => columns && !anyOf.some((name) => columns.has(name)))
-        .flatMap((anyOf) => anyOf[0] ?? []),
-    }))
+    .map((rule) => ({ rule: rule.id, missingColumns: findMissingColumns(rule, columns) }))
     .filter(({ missingColumns }) => missingColumns.length > 0);
   const parts = costs.parts();
   const coverage = {
@@ -117,7 +115,7 @@ export async function replay(
     events,
     findings: distinct,
     suppressed: [...suppressed.values()].reverse(),
-    cost: periodCostOf(parts, settings.pricing),
+    cost: periodCostOf(parts),
     charts,
     coverage,
   };

@@ -3,11 +3,11 @@ import { InputError } from "../base/errors.js";
 import { DAY, isoTime } from "../base/units.js";
 import type { Config } from "../config/schema.js";
 import type { Finding } from "../findings/finding.js";
+import { isMutedBy } from "../notify/router.js";
 import type { SilenceList } from "../reports/terminal/silences.js";
 import { type Clock, systemClock } from "../state/clock.js";
 import type { Store } from "../state/index.js";
 import { type StoredSilence, allSilences, changeSilences } from "../state/silences.js";
-import { matches } from "../workloads/matcher.js";
 import { findById, loadExistingState } from "./stored-state.js";
 
 const MAX_DAYS = 366;
@@ -64,9 +64,7 @@ export async function listSilences(config: Config, { store, nowMs }: SilenceCont
       ...silence,
       until: isoTime(silence.until),
       stored: !config.silences.some((configured) => configured === silence),
-      findings: open.flatMap((one) =>
-        matches(silence.match, one.workload, one) ? { id: one.id, title: one.title } : [],
-      ),
+      findings: open.flatMap((one) => (isMutedBy(silence, one) ? { id: one.id, title: one.title } : [])),
     }));
   return { schemaVersion: 1, silences, warnings: storedSilences.damage ? [storedSilences.damage] : [] };
 }

@@ -3,10 +3,10 @@ import { WEEK, isoTime, plural } from "../base/units.js";
 import type { Config } from "../config/schema.js";
 import { readUntilMs } from "../engine/state.js";
 import { byImpact } from "../findings/impact.js";
+import { isMutedBy } from "../notify/router.js";
 import type { StatusResult } from "../reports/terminal/status.js";
 import type { Store } from "../state/index.js";
 import { allSilences } from "../state/silences.js";
-import { matches } from "../workloads/matcher.js";
 import { findById, loadExistingState } from "./stored-state.js";
 
 /** With the id of a finding or an incident, only that one. It runs no query. */
@@ -18,7 +18,7 @@ export async function readStatus(config: Config, store: Store, nowMs: number, id
     .sort((a, b) => b.until - a.until);
   const chosen = id === undefined ? engine.ledger.openFindings() : findById(snapshot, id, store.location);
   const findings = chosen.toSorted(byImpact).map((finding) => {
-    const silence = lastToEndFirst.find(({ match }) => matches(match, finding.workload, finding));
+    const silence = lastToEndFirst.find((one) => isMutedBy(one, finding));
     if (!silence) return { ...finding, silenced: false };
     return { ...finding, silenced: true, silence: { reason: silence.reason, until: isoTime(silence.until) } };
   });

@@ -1,4 +1,4 @@
-// Converts times to local days in a time zone, and formats them.
+// The one calendar: local days in a time zone, the patterns that work follows, and how days are written.
 import { DAY, HOUR, floorTo } from "./units.js";
 
 /** Wall-clock time in one time zone. A day is a count of local days since 1970-01-01. */
@@ -36,6 +36,47 @@ export function startOfDay(day: number, calendar: Calendar): number {
 
 /** 0 is Monday. */
 export const weekdayOf = (day: number): number => (day + 3) % 7;
+
+export const isWeekend = (day: number): boolean => weekdayOf(day) >= 5;
+
+const monthStarts = new Map<number, number>();
+
+/** The first day of a day's month. */
+export function startOfMonth(day: number): number {
+  let start = monthStarts.get(day);
+  if (start === undefined) monthStarts.set(day, (start = day - new Date(day * DAY).getUTCDate() + 1));
+  return start;
+}
+
+/** A monthly close takes this many days on either side of the first of the month. */
+export const CLOSE_DAYS = 3;
+
+/** Whether a day is one of its month's last three, or no later than its third working day. */
+export function turnOfMonth(day: number): "month start" | "month end" | undefined {
+  const first = startOfMonth(day);
+  // From Thursday on, the third working day lies beyond a weekend.
+  const weekendDays = [0, 0, 0, 2, 2, 2, 1][weekdayOf(first)] ?? 0;
+  if (day < first + CLOSE_DAYS + weekendDays) return "month start";
+  return startOfMonth(day + CLOSE_DAYS) > first ? "month end" : undefined;
+}
+
+/** A cycle of the calendar on which work repeats. */
+export interface Period {
+  readonly name: "day" | "week" | "month";
+  /** The same day in the period before. */
+  dayBefore(day: number): number;
+  /** How many days from that a run may fall, as a monthly one does that waits for a working day. */
+  readonly slackDays: number;
+}
+
+function dayInMonthBefore(day: number): number {
+  const first = startOfMonth(day);
+  return Math.min(startOfMonth(first - 1) + day - first, first - 1);
+}
+
+export const DAILY: Period = { name: "day", dayBefore: (day) => day - 1, slackDays: 0 };
+export const WEEKLY: Period = { name: "week", dayBefore: (day) => day - 7, slackDays: 0 };
+export const MONTHLY: Period = { name: "month", dayBefore: dayInMonthBefore, slackDays: CLOSE_DAYS };
 
 /** `Tue 14 Apr`. */
 export function formatDay(day: number): string {

@@ -1,13 +1,14 @@
 // Explains each cause of a regression in words, with its fixes.
 import { type Calendar, formatDay } from "../base/calendar.js";
-import { sentences } from "../base/text.js";
-import { CAUSE_LABEL, type Cause, type Evidence } from "../findings/finding.js";
-import { suspectTable } from "../findings/shared-cause.js";
+import { capitalize, sentences } from "../base/text.js";
+import type { Cause, Evidence } from "../findings/finding.js";
+import { grownTable, sameEdit, suspectTable } from "../findings/shared-cause.js";
 import type { Fix } from "../fixes/fix.js";
 import { gainsFromIndex, metadataCacheFixes } from "../fixes/metadata-cache.js";
 import { type Profile, traitsOf } from "../workloads/history/profile.js";
-import { stableTableName } from "../workloads/identity.js";
-import type { Workload } from "../workloads/workload.js";
+import { stableTableName } from "../workloads/table-names.js";
+import { resolveTable, shortenTable } from "../workloads/tables.js";
+import type { Statement, Workload } from "../workloads/workload.js";
 import type { RunPoint } from "./run-series.js";
 import { findSmallSide } from "./small-side.js";
 import { diffOf } from "./sql-diff.js";
@@ -57,16 +58,15 @@ export const profilesOf = (before: readonly RunPoint[], after: readonly RunPoint
   bad: after.findLast(({ run }) => run.profile)?.run.profile,
 });
 
-const COMPARE_TITLE = "Compare a good run with a bad one";
-
 export const compareRuns = (advice: string): Fix => ({
-  title: COMPARE_TITLE,
+  kind: "compare-runs",
+  title: "Compare a good run with a bad one",
   detail: `\`slotwatch compare\` sets their stages side by side. ${advice}`,
 });
 
 /** The command is not stored with the diagnosis, so that it always names the latest bad run. */
 export const withCompareCommand = (fixes: readonly Fix[], command: string): Fix[] =>
-  fixes.map((fix) => (fix.title === COMPARE_TITLE ? { ...fix, command } : fix));
+  fixes.map((fix) => (fix.kind === "compare-runs" ? { ...fix, command } : fix));
 
 function describePlan(
   { was, is, stages }: Extract<WorkloadChange, { cause: "plan-changed" }>,
@@ -93,7 +93,7 @@ function describePlan(
   return {
     cause: "plan-changed",
     explanation: sentences(
-      `${CAUSE_LABEL} the plan changed. ${how}`,
+      `The plan changed. ${how}`,
       small && `Its small side is ${smallName}${small.size ? ` (${small.size} into the join)` : ""}.`,
       "The SQL is the same.",
     ),
@@ -125,8 +125,8 @@ export function describeChange(
       const more = sqlDiff.length > 2 ? ", among other changes" : "";
       return {
         cause,
-        explanation: `${CAUSE_LABEL} the SQL changed. The new version dates from ${when}.${first.length > 0 ? ` It ${first.join(" and ")}${more}.` : ""}`,
-        evidence: { sqlDiff },
+        explanation: `The SQL changed. The new version dates from ${when}.${first.length > 0 ? ` It ${first.join(" and ")}${more}.` : ""}`,
+        evidence: { sqlDiff, ...(sqlDiff.length > 0 && { sharedCauses: [sameEdit(sqlDiff)] }) },
         fixes: [
           {
             title: "Review the edit",
@@ -144,11 +144,11 @@ export function describeChange(
       ].filter(Boolean);
       const explanation =
         moves.length > 0
-          ? `a view under it changed. The SQL is the same, but it ${moves.join(", and ")}.`
-          : "a view under it changed, or the columns behind a `SELECT *`. The SQL and its tables are the same, but BigQuery gives it a new query hash.";
+          ? `A view under it changed. The SQL is the same, but it ${moves.join(", and ")}.`
+          : "A view under it changed, or the columns behind a `SELECT *`. The SQL and its tables are the same, but BigQuery gives it a new query hash.";
       return {
         cause,
-        explanation: `${CAUSE_LABEL} ${explanation}`,
+        explanation,
         evidence: { tables: [...came, ...went] },
         fixes: [
           {
@@ -165,14 +165,14 @@ export function describeChange(
         : "Check the size of the BI Engine reservation, and its preferred tables.";
       return {
         cause,
-        explanation: `${CAUSE_LABEL} ${what} served it before, and does not now${change.reason ? ` (${change.reason})` : ""}.`,
+        explanation: `${capitalize(what)} served it before, and does not now${change.reason ? ` (${change.reason})` : ""}.`,
         fixes: [{ title: `Get ${change.view ? "the view" : what} used again`, detail }],
       };
     }
     case "optimization-lost":
       return {
         cause,
-        explanation: `${CAUSE_LABEL} BigQuery stopped applying \`${change.name}\`${/^(applied)?$/.test(change.detail) ? "" : ` (${change.detail})`}. The SQL is the same.`,
+        explanation: `BigQuery stopped applying \`${change.name}\`${/^(applied)?$/.test(change.detail) ? "" : ` (${change.detail})`}. The SQL is the same.`,
         fixes: [
           {
             title: "Write the optimization into the SQL",
@@ -183,7 +183,7 @@ export function describeChange(
     case "metadata-cache-lost": {
       return {
         cause,
-        explanation: `${CAUSE_LABEL} the column metadata index of \`${change.table}\` was used before, and is not now (${change.reason}).`,
+        explanation: `The column metadata index of \`${change.table}\` was used before, and is not now (${change.reason}).`,
         evidence: { tables: [change.table] },
         fixes: gainsFromIndex(traits?.statementType)
           ? metadataCacheFixes({ region: workload.latest.identity.region }, [
@@ -206,19 +206,26 @@ const MAX_CANDIDATES = 4;
 /** This many are kept, to find the one that other workloads with more input also read. */
 const MAX_SUSPECTS = 10;
 
-/** `suspects` are the tables that may have grown. It has one entry when the jobs show which did. */
-export function describeInput(suspects: readonly string[]): CauseExplanation {
+/** `grown` are the tables that may have grown, as a plan names them. It has one entry when the jobs show which did. */
+export function describeInput(
+  grown: readonly string[],
+  { identity: { project }, tables }: Statement,
+): CauseExplanation {
+  const whole = grown.flatMap((table) => resolveTable(table, tables, project));
+  const suspects = whole.map((table) => shortenTable(table, project));
   const isKnown = suspects.length === 1;
   const name = isKnown ? code(suspects) : "the table that grew";
   const isFew = suspects.length > 1 && suspects.length <= MAX_CANDIDATES;
   return {
     cause: "input-grew",
     explanation: sentences(
-      `${CAUSE_LABEL} the input grew${isKnown ? `, most of all ${name}` : ""}.`,
+      `The input grew${isKnown ? `, most of all ${name}` : ""}.`,
       isFew && `The jobs do not show in which of ${code(suspects)}.`,
       "The SQL is the same, unless a literal changed.",
     ),
-    evidence: isKnown ? { tables: suspects } : { sharedCauses: suspects.slice(0, MAX_SUSPECTS).map(suspectTable) },
+    evidence: isKnown
+      ? { tables: grown, sharedCauses: whole.map((table) => grownTable(table, project)) }
+      : { sharedCauses: whole.slice(0, MAX_SUSPECTS).map((table) => suspectTable(table, project)) },
     fixes: [
       {
         title: "Check the partition filter and the latest loads",

@@ -1,7 +1,7 @@
 // Diagnoses the cause of a regression, and finds the stage that grew most.
 import { formatSlotTime } from "../base/units.js";
 import { type Profile, type ProfiledStage, stagesOf, traitsOf } from "../workloads/history/profile.js";
-import { stableTableName } from "../workloads/identity.js";
+import { stableTableName } from "../workloads/table-names.js";
 import {
   type Diagnosis,
   type DiagnosisInput,
@@ -71,7 +71,7 @@ export function diagnoseCost(
   const readsMore = input >= 0.6 * shift;
   const explained =
     readsMore && (!change || change.cause === "plan-changed")
-      ? describeInput(findGrownTables(good, bad, workload.latest.identity.writes))
+      ? describeInput(findGrownTables(good, bad, workload.latest.identity.writes), workload.latest)
       : change
         ? describeChange(change, workload, after[0], profiles, calendar)
         : unexplained(

@@ -85,7 +85,7 @@ export function diagnoseDelay(
   const change = changeAt(good, bad);
   const changed = change && describeChange(change, workload, after[0], profilesOf(before, after), calendar);
   const fixes = new Set([...(changed?.fixes ?? []), ...parts.flatMap((part) => part.fixes)]);
-  const place = { project: workload.ref().project, reservation: workload.latest.reservation };
+  const place = { ...workload.latest.identity, reservation: workload.latest.reservation };
   return {
     cause: changed?.cause ?? "unexplained",
     explanation: sentences(changed?.explanation, where),

@@ -1,7 +1,7 @@
 // Sorts the ordinary errors of Google's error reference into classes, each with its own advice.
 import type { Fix } from "../fixes/fix.js";
 import type { JobError } from "../job/job.js";
-import { stableTableName } from "../workloads/identity.js";
+import { qualifyTable } from "../workloads/tables.js";
 
 export interface ErrorClass {
   /** Findings give it as `evidence.failure`. */
@@ -11,6 +11,8 @@ export interface ErrorClass {
   readonly message?: RegExp;
   /** Follows "fails": `fails on a quota`. */
   readonly phrase: string;
+  /** For several pipelines, where it differs. */
+  readonly pluralPhrase?: string;
   /** What else must be the same for two failures to have one cause, besides the class. */
   readonly sharedBy: "project" | "principal" | "message";
   /** It usually passes by itself. */
@@ -59,6 +61,7 @@ const CLASSES: readonly ErrorClass[] = [
     id: "bytes-cap",
     reasons: ["bytesBilledLimitExceeded"],
     phrase: "on its limit of bytes billed",
+    pluralPhrase: "on their limit of bytes billed",
     sharedBy: "principal",
     fix: {
       title: "Find why it reads more before you raise maximum_bytes_billed",
@@ -94,6 +97,7 @@ const CLASSES: readonly ErrorClass[] = [
     reasons: ["invalidQuery"],
     message: /Could not serialize access|concurrent update/,
     phrase: "because another job changes its table at the same time",
+    pluralPhrase: "because other jobs change their tables at the same time",
     sharedBy: "message",
     fix: {
       title: "Run the table's writers one after the other",
@@ -106,6 +110,7 @@ const CLASSES: readonly ErrorClass[] = [
     reasons: ["invalidQuery", "badRequest"],
     message: /UPDATE or DELETE statement over table/,
     phrase: "because it changes rows that are still in the streaming buffer",
+    pluralPhrase: "because they change rows that are still in the streaming buffer",
     brief: true,
     sharedBy: "message",
     fix: {
@@ -118,6 +123,7 @@ const CLASSES: readonly ErrorClass[] = [
     id: "query",
     reasons: ["invalidQuery", "invalid"],
     phrase: "on an error in its SQL or data",
+    pluralPhrase: "on an error in their SQL or data",
     sharedBy: "message",
     fix: {
       title: "Look for an edit, or a change to an upstream table",
@@ -129,6 +135,7 @@ const CLASSES: readonly ErrorClass[] = [
     id: "cancelled",
     reasons: ["stopped"],
     phrase: "because its client cancels it",
+    pluralPhrase: "because their clients cancel them",
     sharedBy: "message",
     fix: {
       title: "Find why it outlasts its client's timeout",
@@ -152,8 +159,10 @@ const CLASSES: readonly ErrorClass[] = [
 export const classifyError = ({ reason, message }: JobError): ErrorClass =>
   CLASSES.find((one) => one.reasons.includes(reason) && (one.message?.test(message) ?? true)) ?? OTHER;
 
-/** The table or dataset that a masked message names, as `dataset.table` or `project:dataset`. */
-export function tableInError({ message }: JobError): string | undefined {
+/** The table or the dataset that a masked message names, each with its project. `project` is the job's. */
+export function findNamesInError({ message }: JobError, project: string | null): { table?: string; dataset?: string } {
   const [, kind, name] = /: (Table|Dataset) ([\w.:-]*\w)/.exec(message) ?? [];
-  return name && kind === "Table" ? stableTableName(name) : name;
+  if (!name) return {};
+  const table = qualifyTable(kind === "Table" ? name : `${name}.x`, project);
+  return { table: kind === "Table" ? table : undefined, dataset: table.slice(0, table.lastIndexOf(".")) };
 }

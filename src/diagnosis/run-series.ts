@@ -2,8 +2,8 @@
 import type { Calendar } from "../base/calendar.js";
 import { median } from "../base/statistics.js";
 import { HOUR, MINUTE } from "../base/units.js";
-import { excessOver, fitBaseline } from "../detection/baseline.js";
-import type { Point } from "../detection/series.js";
+import { excessOver, fitBaseline } from "../detection/step/baseline.js";
+import type { Point } from "../detection/step/series.js";
 import type { PastRun } from "../workloads/history/past-runs.js";
 import type { Figure } from "../workloads/history/run.js";
 

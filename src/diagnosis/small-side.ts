@@ -2,7 +2,7 @@
 import { formatChange, formatValue } from "../base/units.js";
 import type { JoinSummary } from "../job/plan/index.js";
 import { type JoinInput, type Profile, joinInputsOf } from "../workloads/history/profile.js";
-import { stableTableName } from "../workloads/identity.js";
+import { stableTableName } from "../workloads/table-names.js";
 
 export interface SmallSide {
   readonly table: string;

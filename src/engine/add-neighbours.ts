@@ -1,5 +1,6 @@
 // After a batch, looks up who else held the slots or the shuffle, and adds that to the new events and the ledger.
 import { messageOf } from "../base/errors.js";
+import { sentences } from "../base/text.js";
 import type { LedgerEvent } from "../findings/event.js";
 import type { Finding, Neighbours, Window } from "../findings/finding.js";
 import { byImpact } from "../findings/impact.js";
@@ -17,14 +18,12 @@ export interface NeighbourLookup {
 /** Each look-up is a query, and a bad night can open hundreds of findings that have the same neighbours. */
 const MAX_LOOKUPS = 10;
 
-const UNREAD = "Who else was running could not be read:";
-
 const OWN_RUNS =
   "Most of what was seen went to other runs of the same workload. It competes with itself, or with projects that were not seen.";
 
 const withNote = (finding: Finding, note: string): Finding => ({
   ...finding,
-  explanation: [finding.explanation, note].filter(Boolean).join(" "),
+  explanation: sentences(finding.explanation ?? undefined, note),
 });
 
 /** A job is no victim of its own workload. */
@@ -42,7 +41,8 @@ async function lookUp(finding: Finding, lookup: NeighbourLookup): Promise<Findin
     const neighbours = window && (await lookup.neighbours(window));
     return neighbours ? addHolders(finding, neighbours) : finding;
   } catch (error) {
-    return withNote(finding, `${UNREAD} ${messageOf(error)}`);
+    const evidence = { ...finding.evidence, neighboursError: messageOf(error) };
+    return withNote({ ...finding, evidence }, `Who else was running could not be read: ${evidence.neighboursError}`);
   }
 }
 
@@ -75,8 +75,8 @@ export async function addNeighbours(
 ): Promise<LedgerEvent[]> {
   const waits = lookup.neighbourBytesBilled !== undefined;
   if (waits && progress === "behind") return [...events];
-  const isWaiting = ({ evidence: { window }, explanation }: Finding) =>
-    window && (!scope || scopeKey(window) === scopeKey(scope)) && !explanation?.includes(UNREAD);
+  const isWaiting = ({ evidence: { window, neighboursError } }: Finding) =>
+    window && (!scope || scopeKey(window) === scopeKey(scope)) && neighboursError === undefined;
   const waiting = waits && progress === "caught-up" ? ledger.openFindings().filter(isWaiting) : [];
   const detailed = await lookUpNeighbours([...new Set([...events.map(({ finding }) => finding), ...waiting])], lookup);
   for (const [finding, details] of detailed) ledger.addDetails(finding, details);

@@ -1,18 +1,18 @@
 // The engine's entry point: stores one batch of job history, runs the rules on it, and returns the events.
 import { applyRetention } from "../workloads/catalog.js";
 import { REPLACEABLE_MS } from "../workloads/history/history.js";
-import { type ResolvedBatch, resolveVolatile, forgetTemplates } from "../workloads/volatile/index.js";
+import { type ResolvedBatch, forgetTemplates, resolveVolatile } from "../workloads/volatile/index.js";
 import { assignIncidents } from "./assign-incidents.js";
-import { coverageOf, type Batch } from "./batch.js";
-import { createContext, type BatchResult } from "./context.js";
+import { type Batch, coverageOf } from "./batch.js";
+import { type BatchResult, createContext } from "./context.js";
 import { expireFindings, resolveEndedJobs } from "./expiry.js";
 import { linkVersions } from "./link-versions.js";
 import { recordBatch } from "./record-batch.js";
 import type { Settings } from "./settings.js";
 import type { EngineState } from "./state.js";
 import { trackIdleSubjects } from "./track-idle.js";
-import { trackPools, type PooledVerdicts } from "./track-pools.js";
-import { trackSchedules } from "./track-schedules.js";
+import { type PooledVerdicts, trackPools } from "./track-pools.js";
+import { recordActivities, trackSchedules } from "./track-schedules.js";
 import { trackWorkload } from "./track-workload.js";
 import { splitByWorkload } from "./workload-batch.js";
 
@@ -24,8 +24,11 @@ export function advance(state: EngineState, read: Batch, settings: Settings): Ba
   const { calendar, errors, charts, suppressed } = context;
   const retention = { calendar, selectors: (settings.digests ?? []).flatMap(({ match }) => match ?? []) };
 
-  const hours = recordBatch(state, batch, retention);
+  const stored = recordBatch(state, batch, retention);
+  const hours = new Map([...stored].filter(([{ unaudited }]) => !unaudited));
   const versions = linkVersions(context, [...hours.keys()], earlier);
+  recordActivities(context, stored, versions);
+
   const pooled: PooledVerdicts = new Map();
   for (const workload of splitByWorkload(context, hours, versions, batch.open ?? [])) {
     trackWorkload(context, workload, pooled);

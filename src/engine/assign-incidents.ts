@@ -3,9 +3,11 @@ import { groupBy } from "../base/collections.js";
 import { shortHash } from "../base/hash.js";
 import type { LedgerEvent } from "../findings/event.js";
 import { type Finding, highestSeverity } from "../findings/finding.js";
-import { findWideCause, impactOfAll } from "../findings/incidents.js";
+import { findWideCause, incidentIdOf } from "../findings/incidents.js";
 import { OpenIncidents } from "../findings/same-cause.js";
 import { hasSharedCause, sharedCausesOf } from "../findings/shared-cause.js";
+import { totalImpact } from "../findings/total-impact.js";
+import { scopeKey } from "../workloads/scope.js";
 import { type BatchContext, severityFor } from "./context.js";
 
 /** A finding that leaves an incident may be the one that began it, so the id that it leaves goes into the new one. */
@@ -40,20 +42,23 @@ function assignIds({ state: { ledger }, events }: BatchContext): void {
   }
 }
 
-/** Five hundred models that each cost a little more are one large problem. */
+/** Five hundred models that each cost a little more are one large problem. As for a finding, a rise needs an event. */
 function assignSeverities(context: BatchContext): void {
   const { ledger } = context.state;
-  for (const findings of groupBy(ledger.openFindings(), ({ incidentId }) => incidentId).values()) {
+  const changed = new Set(context.events.map(({ finding }) => ledger.get(finding.id)?.finding.incidentId));
+  const open = ledger.openFindings().filter(({ incidentId }) => changed.has(incidentId));
+  for (const [id, findings] of groupBy(open, incidentIdOf)) {
     const cause = findWideCause(findings);
     const members = cause ? findings.filter((finding) => hasSharedCause(finding, cause.key)) : [];
-    const { weekly, once } = impactOfAll(members);
-    const subjects = new Map(members.map(({ workload }) => [`${workload.project}/${workload.region}`, workload]));
+    const { weekly, once } = totalImpact(members);
+    const subjects = new Map(members.map(({ workload }) => [workload.reservation ?? scopeKey(workload), workload]));
     // Across projects, it is judged against the largest.
     const levels = Array.from(subjects.values(), (subject) =>
       highestSeverity([weekly, once].map((impact) => severityFor(context, subject, impact))),
     );
     const ofTotal = (["info", "warning"] as const).find((level) => levels.includes(level)) ?? "critical";
     const severity = highestSeverity([ofTotal, ...members.map((member) => member.severity)]);
+    ledger.updateIncident(id, { severity: highestSeverity([severity, ...findings.map((one) => one.severity)]) });
     const own = new Set(members);
     for (const finding of findings) {
       const incidentSeverity = own.has(finding) ? severity : undefined;
@@ -73,6 +78,7 @@ export function assignIncidents(context: BatchContext): LedgerEvent[] {
     const now = state.ledger.get(event.finding.id)?.finding ?? event.finding;
     // The ledger adds details later only to the very finding that it holds.
     const finding = before.has(event.finding) ? now : { incidentId: now.incidentId, ...event.finding };
-    return { ...event, finding };
+    const { severity } = state.ledger.updateIncident(incidentIdOf(finding), { severity: finding.severity });
+    return { ...event, finding, incidentSeverity: severity };
   });
 }

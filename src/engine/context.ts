@@ -5,11 +5,12 @@ import type { ChartData } from "../findings/chart-data.js";
 import type { LedgerEvent } from "../findings/event.js";
 import type { Impact, Severity } from "../findings/finding.js";
 import { severityOf } from "../findings/severity.js";
-import type { Rule } from "../rules/rule.js";
-import { type Pools, poolsOf } from "../usage/pools.js";
+import { type Rule, findMissingColumns } from "../rules/rule.js";
+import { NO_COST } from "../usage/cost.js";
+import { type Pools, poolsOf, slotPoolId } from "../usage/pools.js";
 import type { Origin } from "../workloads/accounts.js";
 import type { Waits } from "../workloads/history/waits.js";
-import type { WorkloadRef } from "../workloads/workload.js";
+import type { Subject } from "../workloads/subject.js";
 import type { Batch } from "./batch.js";
 import { indexWaits } from "./index-waits.js";
 import type { RuleError, SuppressedRise } from "./result.js";
@@ -27,6 +28,8 @@ export interface BatchResult {
 export interface BatchContext extends BatchResult {
   readonly state: EngineState;
   readonly settings: Settings;
+  /** Those for which the input has the columns, each cause before its effects. */
+  readonly rules: readonly Rule[];
   readonly calendar: Calendar;
   readonly nowMs: number;
   /** Read when they are first asked for, which must be after the batch has been stored. */
@@ -42,12 +45,13 @@ export interface BatchContext extends BatchResult {
 export const createContext = (
   state: EngineState,
   settings: Settings,
-  { untilMs: nowMs, summaries, scope }: Batch,
+  { untilMs: nowMs, summaries, scope, columns }: Batch,
 ): BatchContext => ({
   project: scope?.project,
   waitsIn: indexWaits(summaries),
   state,
   settings,
+  rules: settings.registry.rules.all.filter((rule) => findMissingColumns(rule, columns).length === 0),
   calendar: calendarOf(settings),
   nowMs,
   pools: poolsOf(state, calendarOf(settings), settings.pricing, nowMs),
@@ -59,12 +63,14 @@ export const createContext = (
 });
 
 /** A rule that throws is reported, and the other rules go on. */
-export function noteRuleError(context: BatchContext, rule: Rule, subject: WorkloadRef, error: unknown): void {
+export function noteRuleError(context: BatchContext, rule: Rule, subject: Subject, error: unknown): void {
   context.errors.push({ rule: rule.id, workload: subject.name, message: messageOf(error) });
 }
 
-/** Judged against the subject's own week if it is a reservation, and otherwise against its project's. */
-export function severityFor({ settings, pools }: BatchContext, subject: WorkloadRef, impact: Impact): Severity {
-  const pool = subject.subject === "reservation" ? pools.get(subject.id) : pools.projectOf(subject);
-  return severityOf(impact, settings, pool?.usualWeek() ?? { slotMs: 0, usd: 0 });
+/** Judged against the usual week of the subject's reservation if it names one, and otherwise of its project. */
+export function severityFor({ settings, pools }: BatchContext, subject: Subject, impact: Impact): Severity {
+  const pool = subject.reservation
+    ? pools.get(slotPoolId({ reservation: subject.reservation }))
+    : pools.projectOf(subject);
+  return severityOf(impact, settings, pool?.usualWeek() ?? NO_COST);
 }

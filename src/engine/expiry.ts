@@ -1,10 +1,11 @@
 // Closes the findings that no tracker will be asked about again: their job has ended, or their subject has stopped.
+import { stoppedAtMs } from "../detection/schedule.js";
 import type { Finding } from "../findings/finding.js";
 import { resolutionOf } from "../findings/resolution.js";
 import type { Job } from "../job/job.js";
 import { matches } from "../workloads/matcher.js";
-import { stoppedAtMs } from "../workloads/schedule.js";
 import { scopeKey } from "../workloads/scope.js";
+import { byProject } from "../workloads/subject.js";
 import { workloadOf } from "../workloads/workload.js";
 import type { Batch, Covers } from "./batch.js";
 import type { BatchContext } from "./context.js";
@@ -26,7 +27,7 @@ export function resolveEndedJobs({ state, nowMs, events }: BatchContext, open: r
 function isWatched({ settings }: BatchContext, { rule: ruleId, workload }: Finding, batch: Batch): boolean {
   const rule = settings.registry.rules.get(ruleId);
   const ignored = workload.kind !== "pool" && settings.ignore.some((matcher) => matches(matcher, workload));
-  const read = !batch.scope || scopeKey(batch.scope) === scopeKey(workload);
+  const read = !batch.scope || byProject(workload).map(scopeKey).includes(scopeKey(batch.scope));
   return read && !ignored && rule !== undefined && optionsFor(rule, workload, settings) !== undefined;
 }
 

@@ -1,6 +1,5 @@
 // Stores a batch's hour summaries under their statements, and notes how much history has been read.
 import { append } from "../base/collections.js";
-import { recordActivity } from "../workloads/activity.js";
 import { type Retention, SHORT_RETENTION_MS, closeStatementHours, recordHour } from "../workloads/catalog.js";
 import { REPLACEABLE_MS, addProfiles } from "../workloads/history/history.js";
 import type { HourSummary } from "../workloads/hour-summary.js";
@@ -9,7 +8,7 @@ import type { Statement } from "../workloads/workload.js";
 import type { Batch } from "./batch.js";
 import { type EngineState, NO_JOB_YET } from "./state.js";
 
-/** Returns the hours that were new or replaced, for each audited statement. */
+/** Returns the hours that were new or replaced, for each statement. */
 export function recordBatch(state: EngineState, batch: Batch, retention: Retention): Map<Statement, HourSummary[]> {
   const starts = new Map(batch.scope ? [[scopeKey(batch.scope), NO_JOB_YET]] : []);
   const stored = new Map<string, [HourSummary, ...HourSummary[]]>();
@@ -25,20 +24,15 @@ export function recordBatch(state: EngineState, batch: Batch, retention: Retenti
     state.read.set(scope, { sinceMs: Math.min(old.sinceMs, sinceMs), untilMs: Math.max(old.untilMs, batch.untilMs) });
   }
 
-  const audited = new Map<Statement, HourSummary[]>();
+  const hours = new Map<Statement, HourSummary[]>();
   for (const [fingerprint, summaries] of stored) {
     const statement = state.statements.get(fingerprint);
-    if (statement)
-      recordActivity(
-        state.activities,
-        statement,
-        summaries.map(({ hourMs }) => hourMs),
-      );
-    if (!statement || statement.unaudited) continue;
+    if (!statement) continue;
+    hours.set(statement, summaries);
+    if (statement.unaudited) continue;
     closeStatementHours(state, statement, batch.untilMs - REPLACEABLE_MS, retention.calendar);
     // Reading a plan is slow, and most unscheduled queries never run again, so the plan of their first run is skipped.
     addProfiles(statement.history, summaries, statement.identity.scheduled ? undefined : statement.firstMs);
-    audited.set(statement, summaries);
   }
-  return audited;
+  return hours;
 }

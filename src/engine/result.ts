@@ -5,7 +5,7 @@ import type { Suppression } from "../findings/suppression.js";
 import type { PeriodCost } from "../usage/period-cost.js";
 import type { PeriodUsage } from "../usage/period-usage.js";
 import type { NotJudged } from "../workloads/history/totals.js";
-import type { WorkloadRef } from "../workloads/workload.js";
+import type { Subject } from "../workloads/subject.js";
 
 /** What a source has to say about its input. */
 export interface SourceNotes {
@@ -54,7 +54,7 @@ export interface Coverage {
 /** A rise that a rule saw and did not report. */
 export interface SuppressedRise extends Suppression {
   readonly rule: string;
-  readonly workload: WorkloadRef;
+  readonly workload: Subject;
   /** When it was last suppressed, RFC 3339. */
   readonly at: string;
 }

@@ -4,6 +4,7 @@ import type { SeveritySettings } from "../findings/severity.js";
 import type { RuleRegistry } from "../rules/registry.js";
 import type { Rule } from "../rules/rule.js";
 import { type Matchable, type Matcher, matches } from "../workloads/matcher.js";
+import { byProject } from "../workloads/subject.js";
 
 export type RuleOptions = Record<string, unknown>;
 
@@ -32,8 +33,8 @@ export function calendarOf({ timeZone }: Pick<Settings, "timeZone">): Calendar {
 
 const defaults = new WeakMap<Rule, RuleOptions>();
 
-/** A rule's options for one workload, or undefined when it is switched off there. Later overrides win. */
-export function optionsFor(rule: Rule, workload: Matchable, settings: Settings): RuleOptions | undefined {
+/** Later overrides win. */
+function optionsInProject(rule: Rule, workload: Matchable, settings: Settings): RuleOptions | undefined {
   let options = defaults.get(rule);
   if (!options) defaults.set(rule, (options = rule.options.parse({})));
   const general = settings.rules[rule.id];
@@ -43,3 +44,11 @@ export function optionsFor(rule: Rule, workload: Matchable, settings: Settings):
   }
   return options.enabled === false ? undefined : options;
 }
+
+/** A rule's options for one subject, from the busiest of its projects in which the rule is on. Undefined if there is none. */
+export const optionsFor = (rule: Rule, subject: Matchable, settings: Settings): RuleOptions | undefined =>
+  subject.projects
+    ? byProject(subject)
+        .map((one) => optionsInProject(rule, one, settings))
+        .find(Boolean)
+    : optionsInProject(rule, subject, settings);

@@ -1,10 +1,9 @@
 // Defines all that the engine remembers between batches.
 import { Ledger } from "../findings/ledger.js";
-import type { TrackerState } from "../rules/state.js";
 import type { TemplateCatalog } from "../workloads/volatile/index.js";
 
 export interface EngineState extends TemplateCatalog {
-  readonly ledger: Ledger<TrackerState>;
+  readonly ledger: Ledger;
   /** The span of history that has been read, by `project/region`. */
   readonly read: Map<string, { readonly sinceMs: number; readonly untilMs: number }>;
 }

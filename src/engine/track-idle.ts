@@ -1,6 +1,6 @@
 // Asks the rules that want it about subjects that had no job in the batch, since a stop can be a fix or a failure.
 import { DAY } from "../base/units.js";
-import { stoppedAtMs } from "../workloads/schedule.js";
+import { stoppedAtMs } from "../detection/schedule.js";
 import { workloadOf } from "../workloads/workload.js";
 import type { Covers } from "./batch.js";
 import type { BatchContext } from "./context.js";
@@ -19,8 +19,8 @@ function* findIdleIds({ state, nowMs }: BatchContext, covers: Covers): Iterable<
 }
 
 export function trackIdleSubjects(context: BatchContext, versionsById: VersionsById, covers: Covers): void {
-  const { state, settings, calendar, pools, asked } = context;
-  const rules = settings.registry.rules.all.filter((rule) => rule.kind !== "job" && rule.asksWhenIdle);
+  const { state, calendar, pools, asked } = context;
+  const rules = context.rules.filter((rule) => rule.kind !== "job" && rule.asksWhenIdle);
   for (const id of new Set(findIdleIds(context, covers))) {
     if (asked.has(id)) continue;
     const versions = versionsById.get(id);
@@ -30,7 +30,12 @@ export function trackIdleSubjects(context: BatchContext, versionsById: VersionsB
       const open = entry?.finding.status === "open" ? entry : undefined;
       if (rule.kind === "workload" && workload && (open ?? workload.failures())) {
         const expiresMs = () => stoppedAtMs(workload.latest.lastMs, workload.schedule);
-        trackWithRule(context, rule, { ref: workload.ref(), expiresMs }, workload);
+        trackWithRule(
+          context,
+          rule,
+          { ref: workload.ref(), expiresMs, isDevelopment: () => workload.isDevelopment() },
+          workload,
+        );
       }
       const pool = rule.kind === "pool" && open && pools.get(id);
       if (pool) trackWithRule(context, rule, { ref: pool.ref, expiresMs: () => open.expiresMs }, pool);

@@ -1,12 +1,13 @@
 // Runs the rules whose subject is a pool: a reservation, a project or a principal.
 import { append, lazy } from "../base/collections.js";
+import { stoppedAtMs } from "../detection/schedule.js";
 import type { JobRule } from "../rules/rule.js";
-import { type Pool, slotPoolId, slotPoolRef } from "../usage/pools.js";
+import { type Pool, slotPoolId } from "../usage/pools.js";
 import { type Origin, keyOfAccount } from "../workloads/accounts.js";
 import type { HourSummary } from "../workloads/hour-summary.js";
-import { stoppedAtMs } from "../workloads/schedule.js";
 import type { BatchContext } from "./context.js";
 import type { JudgedHour } from "./jobs/judge.js";
+import { jobProblemState } from "./jobs/state.js";
 import { assessJobs } from "./jobs/tracker.js";
 import { track, trackWithRule } from "./track.js";
 
@@ -48,14 +49,14 @@ export function trackPools(context: BatchContext, hours: readonly HourSummary[],
   for (const [rule, pools] of pooled) {
     for (const judged of pools.values()) {
       const lastMs = judged.reduce((ms, { lastEndMs }) => Math.max(ms, lastEndMs), 0);
-      const subject = { ref: slotPoolRef(judged[0].example), expiresMs: () => stoppedAtMs(lastMs) };
-      track(context, rule, subject, (previous) => assessJobs(context, rule, judged, previous));
+      const subject = { ref: context.pools.slotsOf(judged[0].example), expiresMs: () => stoppedAtMs(lastMs) };
+      track(context, rule, subject, jobProblemState, (previous) => assessJobs(context, rule, judged, previous));
     }
   }
 
   const active = lazy(() => findActivePools(context, hours));
   // All pools go through one rule before the next, so that a principal's finding can explain its project's.
-  for (const rule of context.settings.registry.rules.all) {
+  for (const rule of context.rules) {
     if (rule.kind !== "pool") continue;
     for (const [pool, lastMs] of active()) {
       if (rule.subjects.includes(pool.kind))

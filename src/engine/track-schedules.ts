@@ -1,27 +1,45 @@
 // Runs the rules whose subject is scheduled work, such as a DAG, whether or not it had jobs in the batch.
 import { groupBy, lazy } from "../base/collections.js";
 import { shortHash } from "../base/hash.js";
-import { HOUR } from "../base/units.js";
-import { poolRef } from "../usage/pools.js";
-import { keyOfActivity } from "../workloads/activity.js";
+import { HOUR, floorTo } from "../base/units.js";
+import { stoppedAtMs } from "../detection/schedule.js";
+import { keyOfActivity, recordActivity } from "../workloads/activity.js";
+import type { HourSummary } from "../workloads/hour-summary.js";
 import { identify } from "../workloads/identity.js";
-import { stoppedAtMs } from "../workloads/schedule.js";
 import { scopeKey } from "../workloads/scope.js";
-import { workloadOf } from "../workloads/workload.js";
+import { poolSubject } from "../workloads/subject.js";
+import { type Statement, workloadOf } from "../workloads/workload.js";
 import type { Batch, Covers } from "./batch.js";
 import type { BatchContext } from "./context.js";
 import type { VersionsById } from "./link-versions.js";
 import { trackWithRule } from "./track.js";
 
+/** A developer's builds have no schedule to miss. That is known of a workload, so this comes after versions are linked. */
+export function recordActivities(
+  { state, calendar }: BatchContext,
+  stored: ReadonlyMap<Statement, readonly HourSummary[]>,
+  versionsById: VersionsById,
+): void {
+  for (const [statement, hours] of stored) {
+    const versions = statement.development ? versionsById.get(statement.workloadId) : undefined;
+    if (versions && workloadOf(versions, calendar).isDevelopment()) continue;
+    recordActivity(
+      state.activities,
+      statement,
+      hours.map(({ hourMs }) => hourMs),
+    );
+  }
+}
+
 export function trackSchedules(context: BatchContext, batch: Batch, versionsById: VersionsById, covers: Covers): void {
   const { state, settings, calendar, nowMs } = context;
-  const rules = settings.registry.rules.all.filter((rule) => rule.kind === "schedule");
+  const rules = context.rules.filter((rule) => rule.kind === "schedule");
   const lastJobMs = () => Array.from(state.statements.values()).reduce((ms, { lastMs }) => Math.max(ms, lastMs), 0);
   const knownUntilMs = batch.scope || batch.complete ? nowMs : Math.min(nowMs, lastJobMs());
   const workloadsByKey = lazy(() =>
     groupBy(
       Array.from(versionsById.values(), (versions) => workloadOf(versions, calendar)),
-      ({ latest }) => keyOfActivity(latest),
+      (workload) => !workload.isDevelopment() && keyOfActivity(workload.latest),
     ),
   );
   const totalsOnly = lazy(() => [...state.statements.values()].filter(({ unaudited }) => unaudited === "totals-only"));
@@ -34,14 +52,18 @@ export function trackSchedules(context: BatchContext, batch: Batch, versionsById
     if (!covers(activity) || (batch.scope && scopeKey(batch.scope) !== scopeKey(activity)) || running.has(key))
       continue;
     const ref = {
-      ...poolRef("schedule", shortHash("schedule", key), activity.name, activity),
+      ...poolSubject({ subject: "schedule" }, shortHash("schedule", key), activity.name, activity),
       labels: activity.labels,
     };
-    const lastUnseenHour = () => {
-      const own = totalsOnly().filter(({ identity }) => scopeKey(identity) === scopeKey(activity));
-      return own.length > 0 ? Math.floor(own.reduce((ms, { lastMs }) => Math.max(ms, lastMs), 0) / HOUR) : undefined;
-    };
-    const work = { ref, activity, knownUntilMs, lastUnseenHour, workloads: () => workloadsByKey().get(key) ?? [] };
+    const lastUnseenHourMs = () =>
+      floorTo(
+        Math.max(
+          0,
+          ...totalsOnly().flatMap(({ identity, lastMs }) => (scopeKey(identity) === scopeKey(activity) ? lastMs : [])),
+        ),
+        HOUR,
+      );
+    const work = { ref, activity, knownUntilMs, lastUnseenHourMs, workloads: () => workloadsByKey().get(key) ?? [] };
     for (const rule of rules) {
       // Work that has stayed away for a week after it was reported has been retired.
       const found = state.ledger.find(rule.id, ref.id);

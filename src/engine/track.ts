@@ -1,8 +1,10 @@
 // Asks a tracker about a subject, and writes the answer to the ledger. Every rule's findings pass through here.
+import { z } from "zod";
 import { isoTime } from "../base/units.js";
 import { atLeast } from "../findings/finding.js";
 import type { FindingDraft } from "../findings/ledger.js";
-import { weightOf } from "../findings/severity.js";
+import { multipleOfCritical } from "../findings/severity.js";
+import type { SuppressionReason } from "../findings/suppression.js";
 import type { Rule } from "../rules/rule.js";
 import {
   type Assessment,
@@ -11,21 +13,23 @@ import {
   type ProblemReport,
   type Tracker,
   UNKNOWN,
+  suppress,
 } from "../rules/tracker.js";
-import { matches } from "../workloads/matcher.js";
-import type { WorkloadRef } from "../workloads/workload.js";
+import { matchesInEveryProject } from "../workloads/matcher.js";
+import type { Subject } from "../workloads/subject.js";
 import { type BatchContext, noteRuleError, severityFor } from "./context.js";
 import { type RuleOptions, optionsFor } from "./settings.js";
 
-export interface Subject {
-  readonly ref: WorkloadRef;
+export interface Tracked {
+  readonly ref: Subject;
   /** When its findings expire, unless it is active again by then. */
   expiresMs(): number;
   /** For a new statement: the workload that it is probably an edit of. */
   likelyPredecessorId?(): string | undefined;
+  isDevelopment?(): boolean;
 }
 
-export function draftFinding(context: BatchContext, rule: Rule, ref: WorkloadRef, report: ProblemReport): FindingDraft {
+export function draftFinding(context: BatchContext, rule: Rule, ref: Subject, report: ProblemReport): FindingDraft {
   return {
     rule: rule.id,
     severity: report.severity ?? severityFor(context, ref, report.impact),
@@ -48,23 +52,23 @@ export function draftFinding(context: BatchContext, rule: Rule, ref: WorkloadRef
 function record(
   context: BatchContext,
   rule: Rule,
-  subject: Subject,
+  tracked: Tracked,
   previous: Previous | undefined,
-  assessment: Assessment,
+  assessment: Assessment<unknown>,
 ) {
   const { settings, nowMs, events } = context;
   const { ledger } = context.state;
-  const { ref } = subject;
-  const { suppressed, chart, state = previous?.state ?? {} } = assessment;
+  const { ref } = tracked;
+  const { suppressed, chart, state = previous?.state } = assessment;
   if (assessment.kind === "present") {
-    const { report, size, occurrence } = assessment;
+    const { report, size } = assessment;
     const finding = draftFinding(context, rule, ref, report);
-    const weight = weightOf(finding.impact, settings);
-    const event = ledger.observe({ finding, size, weight, occurrence, expiresMs: subject.expiresMs(), state }, nowMs);
+    const weight = multipleOfCritical(finding.impact, settings);
+    const event = ledger.observe({ finding, size, weight, expiresMs: tracked.expiresMs(), state }, nowMs);
     if (event) events.push(event);
   } else if (previous) {
     const { finding } = previous;
-    ledger.update(finding, { state, expiresMs: subject.expiresMs(), ...(suppressed && { suppressedMs: nowMs }) });
+    ledger.update(finding, { state, expiresMs: tracked.expiresMs(), ...(suppressed && { suppressedMs: nowMs }) });
     if (assessment.kind === "recovered" && finding.status === "open") {
       events.push(ledger.resolve(finding, assessment.resolution, nowMs));
     } else if (assessment.kind === "merged" && finding.status === "open") {
@@ -76,45 +80,60 @@ function record(
 }
 
 /** A finding that the likely predecessor already has would be a duplicate as soon as the two are linked. */
-function suppressOnLikelyEdit(context: BatchContext, rule: Rule, subject: Subject, { report, size }: Present) {
-  const id = report.running ? undefined : subject.likelyPredecessorId?.();
+function suppressOnLikelyEdit(context: BatchContext, rule: Rule, tracked: Tracked, { report, size }: Present<unknown>) {
+  const id = report.running ? undefined : tracked.likelyPredecessorId?.();
   const entry = id === undefined ? undefined : context.state.ledger.find(rule.id, id);
   if (entry?.finding.status !== "open") return undefined;
   const { finding: open, lastEvent } = entry;
-  const { severity } = draftFinding(context, rule, subject.ref, report);
+  const { severity } = draftFinding(context, rule, tracked.ref, report);
   if (!atLeast(open.severity, severity) || size > 2 * lastEvent.size) return undefined;
   const reason = `It looks like an edit of a statement that already has this finding, with the id ${open.id}.`;
-  return { name: "likely-edit", title: report.title, reason };
+  return { name: "likely-edit", reason };
 }
 
+const DEVELOPMENT: SuppressionReason = {
+  name: "development",
+  reason: "Its names suggest a developer's or a CI build, and it keeps no schedule.",
+};
+
 /** A tracker that throws is reported, and counts as having answered "unknown". */
-export function track(
+export function track<State>(
   context: BatchContext,
   rule: Rule,
-  subject: Subject,
-  assess: (previous: Previous | undefined) => Assessment,
+  tracked: Tracked,
+  schema: z.ZodType<State> | undefined,
+  assess: (previous: Previous<State> | undefined) => Assessment<State>,
 ): void {
-  const previous = context.state.ledger.find(rule.id, subject.ref.id);
-  let assessment = UNKNOWN;
+  const entry = context.state.ledger.find(rule.id, tracked.ref.id);
+  const stored = entry?.state === undefined ? undefined : schema?.safeParse(entry.state);
+  if (stored?.error)
+    noteRuleError(context, rule, tracked.ref, "Its stored state does not fit its schema, and was dropped.");
+  const previous = entry && { ...entry, state: stored?.data };
+  let assessment: Assessment<State> = UNKNOWN;
   try {
     assessment = assess(previous);
   } catch (error) {
-    noteRuleError(context, rule, subject.ref, error);
+    noteRuleError(context, rule, tracked.ref, error);
   }
-  const opens = assessment.kind === "present" && previous?.finding.status !== "open" ? assessment : undefined;
-  const suppressed = opens && suppressOnLikelyEdit(context, rule, subject, opens);
-  record(context, rule, subject, previous, suppressed ? { kind: "unknown", suppressed } : assessment);
+  if (assessment.kind === "present" && previous?.finding.status !== "open") {
+    const reason =
+      rule.productionOnly && tracked.isDevelopment?.()
+        ? DEVELOPMENT
+        : suppressOnLikelyEdit(context, rule, tracked, assessment);
+    if (reason) assessment = suppress(assessment, reason);
+  }
+  record(context, rule, tracked, previous, assessment);
 }
 
 /** An acceptance by severity goes on matching after its finding has closed, since the ledger keeps that finding. */
-function acceptedSince({ settings, nowMs, state }: BatchContext, rule: Rule, ref: WorkloadRef): number {
+function acceptedSince({ settings, nowMs, state }: BatchContext, rule: Rule, ref: Subject): number {
   let sinceMs = 0;
   for (const { match, since } of settings.baselines) {
     const finding = state.ledger.find(rule.id, ref.id)?.finding ?? {
       rule: rule.id,
       id: state.ledger.idOf(rule.id, ref.id),
     };
-    if (since <= nowMs && matches(match, ref, finding)) sinceMs = Math.max(sinceMs, since);
+    if (since <= nowMs && matchesInEveryProject(match, ref, finding)) sinceMs = Math.max(sinceMs, since);
   }
   return sinceMs;
 }
@@ -123,11 +142,11 @@ function acceptedSince({ settings, nowMs, state }: BatchContext, rule: Rule, ref
 export function trackWithRule<T>(
   context: BatchContext,
   rule: Rule & Tracker<T, RuleOptions>,
-  subject: Subject,
-  tracked: T,
+  tracked: Tracked,
+  value: T,
 ): void {
   const { settings, nowMs, calendar, state } = context;
-  const { ref } = subject;
+  const { ref } = tracked;
   context.asked.add(ref.id);
   const options = optionsFor(rule, ref, settings);
   if (!options) return;
@@ -136,8 +155,8 @@ export function trackWithRule<T>(
   const openCauses = () => settings.registry.rules.all.filter(isOpenCause).map(({ id }) => id);
   const acceptedSinceMs = acceptedSince(context, rule, ref);
   const tracker: Tracker<T, RuleOptions> = rule;
-  track(context, rule, subject, (previous) =>
-    tracker.assess(tracked, previous, {
+  track(context, rule, tracked, tracker.state, (previous) =>
+    tracker.assess(value, previous, {
       options,
       nowMs,
       calendar,

@@ -3,14 +3,15 @@ import { flatten, groupBy, lazy } from "../base/collections.js";
 import type { Job } from "../job/job.js";
 import type { HourSummary } from "../workloads/hour-summary.js";
 import { identify } from "../workloads/identity.js";
+import type { Subject } from "../workloads/subject.js";
 import { type FindSimilar, createFindSimilar, findLikelyPredecessor, indexEditable } from "../workloads/versions.js";
 import { resolveIdentity } from "../workloads/volatile/index.js";
-import { type Statement, type Workload, type WorkloadRef, refOf, workloadOf } from "../workloads/workload.js";
+import { type Statement, type Workload, refOf, workloadOf } from "../workloads/workload.js";
 import type { BatchContext } from "./context.js";
 import type { VersionsById } from "./link-versions.js";
 
 export interface WorkloadBatch {
-  readonly ref: WorkloadRef;
+  readonly ref: Subject;
   /** Undefined for an open job whose statement has never finished. */
   readonly workload?: Workload;
   readonly hours: readonly HourSummary[];

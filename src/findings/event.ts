@@ -1,5 +1,5 @@
 // Defines an event: one change in a finding, such as opened or resolved.
-import type { Finding } from "./finding.js";
+import type { Finding, Severity } from "./finding.js";
 
 export const EVENT_TYPES = ["opened", "worsened", "resolved", "reopened", "expired"] as const;
 
@@ -14,4 +14,6 @@ export interface LedgerEvent {
   readonly at: string;
   /** As it stood after the change. */
   readonly finding: Finding;
+  /** The highest severity that the finding's incident has reached. It can be higher than that of any one of its findings. */
+  readonly incidentSeverity: Severity;
 }

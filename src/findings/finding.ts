@@ -1,7 +1,7 @@
 // Defines a finding: one problem of one workload or pool, with its evidence, impact and fixes.
 import type { Unit } from "../base/units.js";
 import type { Fix } from "../fixes/fix.js";
-import type { WorkloadRef } from "../workloads/workload.js";
+import type { Subject } from "../workloads/subject.js";
 
 export const SEVERITIES = ["info", "warning", "critical"] as const;
 
@@ -43,7 +43,7 @@ export interface Finding {
   readonly summary: string;
   /** Why it happens, when that is known. */
   readonly explanation: string | null;
-  readonly workload: WorkloadRef;
+  readonly workload: Subject;
   /** Up to ten bare job ids, the most relevant first. */
   readonly jobIds: readonly string[];
   /** To jobs in the BigQuery console. */
@@ -78,12 +78,7 @@ export interface Expiry {
   readonly mergedInto?: string;
 }
 
-/** Opens the `explanation` of a finding whose `cause` is known. */
-export const CAUSE_LABEL = "Cause:";
-
-/** The explanation without its label, for a renderer that styles the label or leaves it out. */
-export const describeCause = ({ cause, explanation }: Finding): string | undefined =>
-  cause === null || cause === "unexplained" ? undefined : explanation?.slice(CAUSE_LABEL.length + 1);
+export const hasKnownCause = ({ cause }: Pick<Finding, "cause">): boolean => cause !== null && cause !== "unexplained";
 
 export interface Measure {
   readonly value: number;
@@ -109,6 +104,8 @@ export interface Evidence {
   readonly window?: Window;
   /** Who else was running in that window. */
   readonly neighbours?: Neighbours;
+  /** Why that could not be read. */
+  readonly neighboursError?: string;
   /** The workloads that waited in a pool, the longest delay first. */
   readonly victims?: readonly Victim[];
   /** What a pool's rise in cost came from: its principals and then its workloads, each with the largest share first. */
@@ -182,7 +179,7 @@ export interface Neighbours {
 export interface Victim {
   readonly id: string;
   readonly name: string;
-  readonly kind: WorkloadRef["kind"];
+  readonly kind: Subject["kind"];
   readonly jobId: string;
   readonly delayMs: number;
   readonly at: string;

@@ -3,9 +3,12 @@ import { groupBy } from "../base/collections.js";
 import type { Finding } from "./finding.js";
 import { byImpact, bySeverity } from "./impact.js";
 
-/** Which rules' problems can cause which. The rule registry provides it. */
-export interface CausalOrder {
+/** What the rules declare about their findings. The rule registry provides it. */
+export interface RuleFacts {
+  /** Whether one rule's problem can cause the other's. */
   explains(causeRule: string, effectRule: string): boolean;
+  /** Follows the subject's name in the title of a finding that has closed. */
+  pastTenseOf(rule: string): string;
 }
 
 /** The findings of one workload, or things that each hold one. */
@@ -16,7 +19,7 @@ export interface FindingGroup<T> {
   readonly items: readonly T[];
 }
 
-function causes(cause: Finding, effect: Finding, rules: CausalOrder): boolean {
+function causes(cause: Finding, effect: Finding, rules: RuleFacts): boolean {
   // A regression's stage is only where the cost grew most. Two plan findings must be about the same stage.
   const otherStage =
     effect.cause === null && cause.stage !== null && effect.stage !== null && cause.stage !== effect.stage;
@@ -32,7 +35,7 @@ function causes(cause: Finding, effect: Finding, rules: CausalOrder): boolean {
 export function groupByWorkload<T>(
   items: readonly T[],
   findingOf: (item: T) => Finding,
-  rules: CausalOrder,
+  rules: RuleFacts,
 ): FindingGroup<T>[] {
   const ranked = items.toSorted((a, b) => byImpact(findingOf(a), findingOf(b)));
   return Array.from(groupBy(ranked, (item) => findingOf(item).workload.id).values(), (group) => {
@@ -48,5 +51,5 @@ export function groupByWorkload<T>(
 }
 
 /** The first of `others` that can be the cause of `finding`. */
-export const explainedBy = (finding: Finding, others: readonly Finding[], rules: CausalOrder): Finding | undefined =>
+export const explainedBy = (finding: Finding, others: readonly Finding[], rules: RuleFacts): Finding | undefined =>
   others.find((other) => causes(other, finding, rules));

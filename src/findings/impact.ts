@@ -1,31 +1,32 @@
-// Puts findings on one scale, money, to order them, and writes an impact as text.
+// Makes a finding's impact from a cost, orders findings by it, and writes it as text.
 import { HOUR, formatDuration, formatSlotTime, formatUsd } from "../base/units.js";
-import { LIST_USD_PER_SLOT_HOUR } from "../usage/pricing.js";
+import { type Cost, rankOf } from "../usage/cost.js";
 import { type Finding, type Impact, SEVERITIES } from "./finding.js";
 
-/** The impact of a problem that only costs slot time or money, every week. */
-export const weeklyImpact = (slotMsPerWeek: number | null, usdPerWeek: number | null): Impact => ({
-  slotMsPerWeek,
-  delayMsPerRun: null,
-  usdPerWeek,
-  recurring: true,
-  failed: false,
-});
+/** `cost` is that of a week if the problem recurs, and otherwise all that it has cost. */
+export function impactOf(
+  { slotMs, reservedSlotMs, usd }: Cost,
+  { recurring, delayMs, failed = false }: { recurring: boolean; delayMs?: number; failed?: boolean },
+): Impact {
+  return {
+    slotMsPerWeek: Math.round(slotMs) || null,
+    delayMsPerRun: delayMs === undefined ? null : Math.round(delayMs),
+    usdPerWeek: usd || null,
+    recurring,
+    failed,
+    ...(slotMs > 0 && reservedSlotMs === 0 && { slotsOnDemand: true }),
+  };
+}
 
 export const isOnlyDelay = ({ slotMsPerWeek, usdPerWeek, failed }: Impact): boolean =>
   !slotMsPerWeek && !usdPerWeek && !failed;
 
-/** Marks an impact's slot time as not billed, if it has any and its jobs ran on demand. */
-export const markOnDemand = (impact: Impact, onDemand: boolean): Impact =>
-  onDemand && impact.slotMsPerWeek ? { ...impact, slotsOnDemand: true } : impact;
-
 /** An hour's delay and $500 a week are both critical by default. */
 const USD_PER_HOUR_OF_DELAY = 500;
 
-/** For ordering only. Slot time that has no price counts at the list price, and delay counts where there is no cost. */
+/** On the scale of `rankOf`. Slot time counts where there are no dollars, and delay where there is neither. */
 export const rankOfImpact = ({ usdPerWeek, slotMsPerWeek, delayMsPerRun }: Impact): number =>
-  usdPerWeek ||
-  ((slotMsPerWeek ?? 0) / HOUR) * LIST_USD_PER_SLOT_HOUR ||
+  rankOf({ usd: usdPerWeek, unpricedSlotMs: usdPerWeek ? 0 : (slotMsPerWeek ?? 0) }) ||
   ((delayMsPerRun ?? 0) / HOUR) * USD_PER_HOUR_OF_DELAY;
 
 /** First a pipeline that is down, then what costs money or is critical, then a mere delay, and last what needs no action. */
@@ -43,14 +44,30 @@ export const byImpact = (a: Finding, b: Finding): number =>
 export const bySeverity = (a: Finding, b: Finding): number =>
   SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) || byImpact(a, b);
 
+/** A smaller sum rounds to nothing. */
+const MIN_USD = 0.005;
+
+/** `$12` and `31 slot-hours`, or those of the two that it has. Every text about an impact's cost is made from these. */
+export const listAmounts = ({ usdPerWeek: usd, slotMsPerWeek: slotMs }: Impact) => ({
+  usd: usd && usd >= MIN_USD ? formatUsd(usd) : undefined,
+  slotTime: slotMs ? formatSlotTime(slotMs) : undefined,
+});
+
+/** `about $12 and 31 slot-hours`, or nothing. The caller says whether that is a week's. */
+export function describeAmounts(impact: Impact): string {
+  const { usd, slotTime } = listAmounts(impact);
+  return [usd && `about ${usd}`, slotTime].filter(Boolean).join(" and ");
+}
+
 /** `31 slot-hours a week, 12 min of delay a run`, or undefined when there is no figure. */
 export function describeImpact(impact: Impact): string | undefined {
-  const { slotMsPerWeek, usdPerWeek, delayMsPerRun, recurring, failed, slotsOnDemand } = impact;
+  const { delayMsPerRun, recurring, failed, slotsOnDemand } = impact;
+  const { usd, slotTime } = listAmounts(impact);
   const [week, run] = recurring ? [" a week", " a run"] : ["", ""];
   const parts = [
     failed && "the run failed",
-    slotMsPerWeek && `${formatSlotTime(slotMsPerWeek)}${week}${slotsOnDemand ? " (not billed)" : ""}`,
-    usdPerWeek && usdPerWeek >= 0.005 && `about ${formatUsd(usdPerWeek)}${week}`,
+    slotTime && `${slotTime}${week}${slotsOnDemand ? " (not billed)" : ""}`,
+    usd && `about ${usd}${week}`,
     delayMsPerRun && `${formatDuration(delayMsPerRun)} of delay${run}`,
   ].filter(Boolean);
   return parts.length > 0 ? parts.join(", ") : undefined;

@@ -1,14 +1,11 @@
 // Defines an incident: the findings that have one cause. Every output groups findings this way.
 import { groupBy } from "../base/collections.js";
-import { DAY, plural } from "../base/units.js";
-import { type Finding, type Impact, type Severity, type SharedCause, highestSeverity } from "./finding.js";
-import { type CausalOrder, groupByWorkload } from "./groups.js";
-import { byImpact, describeImpact, isOnlyDelay, markOnDemand, rankOfImpact, tierOf, weeklyImpact } from "./impact.js";
+import { plural } from "../base/units.js";
+import { type Finding, type Severity, type SharedCause, highestSeverity } from "./finding.js";
+import { type RuleFacts, groupByWorkload } from "./groups.js";
+import { byImpact, isOnlyDelay, rankOfImpact, tierOf } from "./impact.js";
 import { sharedCausesOf } from "./shared-cause.js";
-import { totalImpact } from "./total-impact.js";
-
-/** A problem that returns within this long of its recovery comes and goes, and is still one incident. */
-export const RELAPSE_MS = 2 * DAY;
+import { type TotalImpact, totalImpact } from "./total-impact.js";
 
 /** A cause, and the number of workloads that it affects. That is at least two. */
 export interface WideCause extends Pick<SharedCause, "key" | "title"> {
@@ -22,16 +19,10 @@ export interface Incident<F extends Finding = Finding> {
   /** Undefined when the incident is about one workload. */
   readonly cause?: WideCause;
   readonly severity: Severity;
-  readonly impact: IncidentImpact;
+  readonly impact: TotalImpact;
 }
 
-/** What some findings cost each week, and apart from that, what has happened and is not expected to repeat. */
-export interface IncidentImpact {
-  readonly weekly: Impact;
-  readonly once: Impact;
-}
-
-/** A finding that closed under state format 1 has no incident, and is grouped with its workload's others. */
+/** `inspect` keeps no ledger, so its findings have no incident, and are grouped by workload. */
 export const incidentIdOf = ({ incidentId, workload }: Finding): string => incidentId ?? workload.id;
 
 /** A project's or a principal's finding includes its workloads, so pools count only where there is nothing else. */
@@ -58,29 +49,8 @@ export function findWideCause(findings: readonly Finding[]): WideCause | undefin
     : undefined;
 }
 
-export function impactOfAll(findings: readonly Finding[]): IncidentImpact {
-  const { weekly, once } = totalImpact(findings);
-  const onDemand = findings.every(({ impact }) => !impact.slotMsPerWeek || impact.slotsOnDemand);
-  return {
-    weekly: markOnDemand(weeklyImpact(weekly.slotMs || null, weekly.usd || null), onDemand),
-    once: markOnDemand({ ...weeklyImpact(once.slotMs || null, once.usd || null), recurring: false }, onDemand),
-  };
-}
-
-/** `31 slot-hours a week, and about $40 so far`, or undefined when there is no figure. */
-export function describeIncidentImpact({ weekly, once }: IncidentImpact): string | undefined {
-  const [week, past] = [describeImpact(weekly), describeImpact(once)];
-  return [week, past && `${past} so far`].filter(Boolean).join(", and ") || undefined;
-}
-
 /** The size of an incident in dollars, for ordering and for judging growth. It is never printed. */
-export const rankOfIncident = ({
-  findings,
-  impact,
-}: {
-  findings: readonly Finding[];
-  impact: IncidentImpact;
-}): number =>
+export const rankOfIncident = ({ findings, impact }: { findings: readonly Finding[]; impact: TotalImpact }): number =>
   findings.reduce(
     (most, finding) => Math.max(most, rankOfImpact(finding.impact)),
     Math.max(rankOfImpact(impact.weekly), rankOfImpact(impact.once)),
@@ -95,7 +65,7 @@ export const titleOfIncident = (incident: Incident): string =>
   incident.cause ? describeWideCause(incident.cause) : costliestOf(incident).title;
 
 /** `findings` are those of one incident: all of them, or the part that one reader sees. */
-export function incidentOf<F extends Finding>(findings: readonly F[], rules: CausalOrder): Incident<F> | undefined {
+export function incidentOf<F extends Finding>(findings: readonly F[], rules: RuleFacts): Incident<F> | undefined {
   const cause = findWideCause(findings);
   const groups = groupByWorkload(findings, (finding) => finding, rules);
   // A pool's rise is the effect of its workloads' problems.
@@ -111,7 +81,7 @@ export function incidentOf<F extends Finding>(findings: readonly F[], rules: Cau
       findings: [first, ...rest],
       cause,
       severity: highestSeverity(severities),
-      impact: impactOfAll(findings),
+      impact: totalImpact(findings),
     }
   );
 }
@@ -137,7 +107,7 @@ export const sortIncidents = <T>(items: readonly T[], incidentIn: (item: T) => I
     .map(({ item }) => item);
 
 /** The incident with the largest impact comes first. */
-export const groupByIncident = <F extends Finding>(findings: readonly F[], rules: CausalOrder): Incident<F>[] =>
+export const groupByIncident = <F extends Finding>(findings: readonly F[], rules: RuleFacts): Incident<F>[] =>
   sortIncidents(
     Array.from(groupBy(findings, incidentIdOf).values()).flatMap((same) => incidentOf(same, rules) ?? []),
     (incident) => incident,

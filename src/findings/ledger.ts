@@ -1,21 +1,19 @@
-// The ledger: every open or recently closed finding. It allocates ids, makes every change, and says which are events.
+// The ledger: every open or recently closed finding and incident. It allocates ids, makes every change, and says which are events.
 import { shortHash } from "../base/hash.js";
 import { DAY, isoTime } from "../base/units.js";
 import type { EventType, LedgerEvent } from "./event.js";
-import { type Expiry, type Finding, type Resolution, type Severity, atLeast } from "./finding.js";
-import { RELAPSE_MS } from "./incidents.js";
-import { sharedCausesOf } from "./shared-cause.js";
+import { type Extent, isWorse, peakOf } from "./extent.js";
+import { type Expiry, type Finding, type Resolution, atLeast, highestSeverity } from "./finding.js";
+import { type TrackedIncident, staysInIncident } from "./incident-life.js";
 
 /** What the last event said. A finding has worsened only when it is clearly beyond this. */
-export interface LastEvent {
-  readonly severity: Severity;
-  readonly size: number;
+export interface LastEvent extends Extent {
+  /** The impact, in multiples of the critical threshold. */
   readonly weight: number;
-  readonly occurrences: readonly string[];
 }
 
-/** One finding over time. `State` is what its tracker remembers. */
-export interface LedgerEntry<State = unknown> {
+/** One finding over time. */
+export interface LedgerEntry {
   readonly finding: Finding;
   /** The latest events, oldest first. */
   readonly changes: readonly { readonly type: EventType; readonly atMs: number }[];
@@ -27,23 +25,21 @@ export interface LedgerEntry<State = unknown> {
   readonly suppressedMs?: number;
   /** It is closed, and another finding has taken its place. It is kept only as history. */
   readonly replaced?: boolean;
-  /** It is kept after the finding closes, so that the tracker can use it if the problem returns. */
-  readonly state: State;
+  /** What its rule remembers. It is kept after the finding closes, in case the problem returns. */
+  readonly state?: unknown;
 }
 
 /** A finding without the fields that the ledger sets. */
 export type FindingDraft = Omit<Finding, "id" | "status" | "openedAt" | "closedAt" | "resolution">;
 
-export interface Observation<State> {
+export interface Observation {
   readonly finding: FindingDraft;
   /** How bad the problem is, in a unit of the rule's choice. */
   readonly size: number;
   /** The impact, in multiples of the critical threshold. */
   readonly weight: number;
-  /** Something that must get an event of its own, such as the id of a job that is still running. */
-  readonly occurrence?: string;
   readonly expiresMs: number;
-  readonly state: State;
+  readonly state?: unknown;
 }
 
 const WORSE_SIZE = 2;
@@ -65,11 +61,6 @@ export const firstIdOf = (rule: string, subjectId: string): string => shortHash(
 
 type Membership = Pick<Finding, "incidentId" | "incidentSeverity">;
 
-/** A problem that is back within days, with the same cause, stays in its incident and so under that incident's silence. */
-const isRelapse = (closed: Finding, draft: Pick<Finding, "cause" | "evidence">, atMs: number) =>
-  atMs - Date.parse(closed.closedAt ?? "") <= RELAPSE_MS &&
-  sharedCausesOf(closed)[0]?.key === sharedCausesOf(draft)[0]?.key;
-
 const membershipOf = ({ incidentId, incidentSeverity }: Membership): Membership => ({
   ...(incidentId && { incidentId }),
   ...(incidentSeverity && { incidentSeverity }),
@@ -84,27 +75,21 @@ export const openFinding = (id: string, draft: FindingDraft, openedAt: string): 
   resolution: null,
 });
 
-function hasWorsened(last: LastEvent, { finding, size, weight, occurrence }: Observation<unknown>): boolean {
-  const moreSevere =
-    !atLeast(last.severity, finding.severity) && (finding.impact.failed || weight >= WORSE_WEIGHT * last.weight);
-  const larger = last.size > 0 && size >= (finding.severity === "info" ? WORSE_INFO_SIZE : WORSE_SIZE) * last.size;
-  return moreSevere || larger || (occurrence !== undefined && !last.occurrences.includes(occurrence));
-}
-
-/** The severity and the size never fall while a finding is open, so a return to an earlier peak is no new event. */
-function nextLastEvent(last: LastEvent | undefined, observation: Observation<unknown>): LastEvent {
-  const { finding, size, weight, occurrence } = observation;
+function extentOf({ finding, size, weight }: Observation, last: LastEvent | undefined): Extent {
+  const { severity, impact, running, jobIds } = finding;
+  const isClearlyPast = !last || impact.failed || weight >= WORSE_WEIGHT * last.weight;
   return {
-    severity: last && atLeast(last.severity, finding.severity) ? last.severity : finding.severity,
-    size: Math.max(size, last?.size ?? 0),
-    weight,
-    occurrences: [...(last?.occurrences ?? []), ...(occurrence ? [occurrence] : [])].slice(-MAX_LISTED),
+    severity: isClearlyPast ? severity : last.severity,
+    failed: impact.failed,
+    size,
+    runningJobIds: running ? jobIds.slice(0, 1) : [],
   };
 }
 
-export class Ledger<State> {
+export class Ledger {
+  readonly incidents = new Map<string, TrackedIncident>();
   /** By finding id. */
-  readonly #entries = new Map<string, LedgerEntry<State>>();
+  readonly #entries = new Map<string, LedgerEntry>();
   /** The id of the finding that each rule and subject have now. A closed one that a merge replaced is not in here. */
   readonly #current = new Map<string, string>();
   /** The ids of forgotten findings that had moved to another workload, with the time until which each stays taken. */
@@ -112,7 +97,7 @@ export class Ledger<State> {
   /** Every rule that has had a finding, so that a subject's findings are found without going through them all. */
   readonly #rules = new Set<string>();
 
-  entries(): LedgerEntry<State>[] {
+  entries(): LedgerEntry[] {
     return [...this.#entries.values()];
   }
 
@@ -120,7 +105,7 @@ export class Ledger<State> {
     return this.#retiredIds;
   }
 
-  get(id: string): LedgerEntry<State> | undefined {
+  get(id: string): LedgerEntry | undefined {
     return this.#entries.get(id);
   }
 
@@ -129,7 +114,7 @@ export class Ledger<State> {
   }
 
   /** A rule's finding on a subject, open or closed. */
-  find(rule: string, subjectId: string): LedgerEntry<State> | undefined {
+  find(rule: string, subjectId: string): LedgerEntry | undefined {
     return this.#entries.get(this.#current.get(keyOf(rule, subjectId)) ?? "");
   }
 
@@ -144,7 +129,7 @@ export class Ledger<State> {
   }
 
   /** Adds an entry from stored state. */
-  restore(entry: LedgerEntry<State>): void {
+  restore(entry: LedgerEntry): void {
     const { id, rule, workload } = entry.finding;
     this.#put(entry);
     if (!entry.replaced) this.#current.set(keyOf(rule, workload.id), id);
@@ -155,26 +140,32 @@ export class Ledger<State> {
   }
 
   /** Records that a problem is present. Returns an event if the finding opens, reopens or has worsened. */
-  observe(observation: Observation<State>, atMs: number): LedgerEvent | undefined {
+  observe(observation: Observation, atMs: number): LedgerEvent | undefined {
     const { finding: draft, expiresMs, state } = observation;
     const old = this.find(draft.rule, draft.workload.id);
     const open = old?.finding.status === "open" ? old : undefined;
-    const unchanged = open && !hasWorsened(open.lastEvent, observation);
-    const lastEvent = unchanged ? open.lastEvent : nextLastEvent(open?.lastEvent, observation);
+    const last = open?.lastEvent;
+    const growth = draft.severity === "info" ? WORSE_INFO_SIZE : WORSE_SIZE;
+    const unchanged = last && !isWorse(last, extentOf(observation, last), growth);
+    const lastEvent = unchanged
+      ? last
+      : { ...peakOf(last, extentOf(observation, undefined)), weight: observation.weight };
     // Without an event the severity may fall, but not rise.
     const severity = atLeast(lastEvent.severity, draft.severity) ? draft.severity : lastEvent.severity;
     const id = this.idOf(draft.rule, draft.workload.id);
-    const membership = old && (open ?? isRelapse(old.finding, draft, atMs)) ? membershipOf(old.finding) : {};
+    const membership = old && (open ?? staysInIncident(old.finding, draft, atMs)) ? membershipOf(old.finding) : {};
     const finding = openFinding(id, { ...draft, severity, ...membership }, open?.finding.openedAt ?? isoTime(atMs));
     const entry = { changes: [], eventCount: 0, ...old, finding, lastEvent, expiresMs, state };
     this.#current.set(keyOf(draft.rule, draft.workload.id), id);
+    if (old?.finding.status === "resolved" && finding.incidentId)
+      this.updateIncident(finding.incidentId, { comesAndGoes: true });
     if (!unchanged) return this.#emit(entry, open ? "worsened" : old ? "reopened" : "opened", atMs);
     this.#put(entry);
     return undefined;
   }
 
   /** Changes what is stored beside a finding. That is no event. */
-  update(finding: Finding, changes: Partial<Pick<LedgerEntry<State>, "state" | "expiresMs" | "suppressedMs">>): void {
+  update(finding: Finding, changes: Partial<Pick<LedgerEntry, "state" | "expiresMs" | "suppressedMs">>): void {
     this.#put({ ...this.#entryOf(finding), ...changes });
   }
 
@@ -191,6 +182,17 @@ export class Ledger<State> {
     this.#put({ ...entry, finding: { ...entry.finding, ...membership } });
   }
 
+  /** Adds an incident, or raises what is known of it. */
+  updateIncident(id: string, { severity = "info", comesAndGoes = false }: Partial<TrackedIncident>): TrackedIncident {
+    const old = this.incidents.get(id);
+    const incident = {
+      severity: highestSeverity([severity, old?.severity ?? "info"]),
+      comesAndGoes: comesAndGoes || (old?.comesAndGoes ?? false),
+    };
+    this.incidents.set(id, incident);
+    return incident;
+  }
+
   resolve(finding: Finding, resolution: Resolution, atMs: number): LedgerEvent {
     return this.#close(finding, { status: "resolved", resolution }, atMs);
   }
@@ -204,14 +206,16 @@ export class Ledger<State> {
     for (const [id, untilMs] of this.#retiredIds) if (untilMs < atMs) this.#retiredIds.delete(id);
     for (const [id, { finding, changes, suppressedMs = 0, replaced }] of this.#entries) {
       if (finding.status === "open" || !covers(finding)) continue;
-      // Thousands of ad hoc queries a day can each leave an info finding that nobody will ask for again.
-      const minor = finding.workload.kind === "ad-hoc" && finding.severity === "info";
+      // Thousands of ad hoc queries a day can each leave an expired info finding that nobody will ask for again.
+      const minor = finding.workload.kind === "ad-hoc" && finding.severity === "info" && finding.status === "expired";
       const lastMs = Math.max(changes.at(-1)?.atMs ?? 0, suppressedMs);
       if (!minor && atMs - lastMs <= CLOSED_KEPT_MS) continue;
       this.#entries.delete(id);
       if (!replaced) this.#current.delete(keyOf(finding.rule, finding.workload.id));
       if (id !== firstIdOf(finding.rule, finding.workload.id)) this.#retiredIds.set(id, atMs + RETIRED_ID_KEPT_MS);
     }
+    const inUse = new Set(Array.from(this.#entries.values(), ({ finding }) => finding.incidentId));
+    for (const id of this.incidents.keys()) if (!inUse.has(id)) this.incidents.delete(id);
   }
 
   /**
@@ -248,13 +252,13 @@ export class Ledger<State> {
     this.#put({ ...this.#entryOf(finding), finding: { ...finding, workload: { ...workload, id: toId } } });
   }
 
-  #entryOf({ id }: Finding): LedgerEntry<State> {
+  #entryOf({ id }: Finding): LedgerEntry {
     const entry = this.#entries.get(id);
     if (!entry) throw new Error(`The ledger has no finding ${id}.`);
     return entry;
   }
 
-  #put(entry: LedgerEntry<State>): void {
+  #put(entry: LedgerEntry): void {
     this.#entries.set(entry.finding.id, entry);
     this.#rules.add(entry.finding.rule);
   }
@@ -265,7 +269,7 @@ export class Ledger<State> {
     return this.#emit({ ...entry, finding }, ending.status, atMs);
   }
 
-  #emit(entry: LedgerEntry<State>, type: EventType, atMs: number): LedgerEvent {
+  #emit(entry: LedgerEntry, type: EventType, atMs: number): LedgerEvent {
     const { finding } = entry;
     const eventCount = entry.eventCount + 1;
     this.#put({ ...entry, eventCount, changes: [...entry.changes, { type, atMs }].slice(-MAX_LISTED) });
@@ -274,6 +278,7 @@ export class Ledger<State> {
       type,
       at: isoTime(atMs),
       finding,
+      incidentSeverity: finding.severity,
     };
   }
 }

@@ -1,11 +1,11 @@
 // Picks the job ids and builds the console links that a finding lists.
 import { consoleUrl } from "../job/job.js";
-import type { WorkloadRef } from "../workloads/workload.js";
+import type { Subject } from "../workloads/subject.js";
 import type { Finding } from "./finding.js";
 
 /** Links to those of the jobs that are known, each once. `jobs` gives a job id for each link's label. */
 export function linksTo(
-  where: Pick<WorkloadRef, "project" | "region">,
+  where: Pick<Subject, "project" | "region">,
   jobs: Record<string, string | undefined>,
 ): Finding["links"] {
   const place = { project: where.project ?? undefined, region: where.region ?? undefined };

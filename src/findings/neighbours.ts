@@ -3,7 +3,6 @@ import { groupBy } from "../base/collections.js";
 import { sum } from "../base/statistics.js";
 import { formatPercent, plural } from "../base/units.js";
 import type { Fix } from "../fixes/fix.js";
-import { RUN_APART } from "../fixes/shuffle.js";
 import { type Job, isScript } from "../job/job.js";
 import { maskVolatile } from "../job/sql-text.js";
 import { identify } from "../workloads/identity.js";
@@ -129,7 +128,7 @@ function describe(neighbours: Neighbours, resource: Window["resource"]): string 
 /** Adds who else was running to the evidence and the explanation. For a victim, rescheduling becomes the first fix. */
 export function withNeighbours(finding: Finding, neighbours: Neighbours): Finding {
   const { explanation, evidence, fixes } = finding;
-  const moves = ({ title }: Fix) => Number(neighbours.role === "victim" && title === RUN_APART.title);
+  const moves = ({ kind }: Fix) => Number(neighbours.role === "victim" && kind === "run-apart");
   const sentence = describe(neighbours, evidence.window?.resource ?? "slots");
   return {
     ...finding,

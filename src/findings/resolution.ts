@@ -1,14 +1,23 @@
 // Writes the resolution of a finding: why it closed, and what the fix saves.
 import { formatDay } from "../base/calendar.js";
-import { DAY, type Unit, formatChange, formatSlotTime, formatUsd } from "../base/units.js";
+import { sentences } from "../base/text.js";
+import { DAY, type Unit, formatChange } from "../base/units.js";
+import { type Cost, NO_COST } from "../usage/cost.js";
 import type { Resolution } from "./finding.js";
+import { describeAmounts, impactOf } from "./impact.js";
 
 export interface Recovery {
   /** The sentence that opens the summary. */
   readonly lead: string;
-  readonly medians?: { readonly before: number; readonly after: number; readonly unit: Unit };
-  readonly savedSlotMsPerWeek?: number | null;
-  readonly savedUsdPerWeek?: number | null;
+  /** A typical run or day, while the problem lasted and since. */
+  readonly change?: {
+    readonly before: number;
+    readonly after: number;
+    readonly unit: Unit;
+    readonly per: "run" | "day";
+  };
+  /** In a week. */
+  readonly saved?: Cost;
 }
 
 /** For a finding whose higher cost the configuration's `baselines` accept. */
@@ -19,22 +28,24 @@ export const acceptanceOf = (sinceMs: number): Resolution =>
   );
 
 export function resolutionOf(recovery: Recovery, reason: Resolution["reason"] = "fixed"): Resolution {
-  const { lead, medians, savedSlotMsPerWeek = null, savedUsdPerWeek = null } = recovery;
-  const saved = [
-    savedSlotMsPerWeek && formatSlotTime(savedSlotMsPerWeek),
-    savedUsdPerWeek && `about ${formatUsd(savedUsdPerWeek)}`,
-  ]
-    .filter(Boolean)
-    .join(" and ");
+  const { lead, change, saved = NO_COST } = recovery;
+  const saving = impactOf(saved, { recurring: true });
+  const amounts = describeAmounts(saving);
+  const measure = (value: number, unit: Unit) => ({ value: unit === "usd" ? value : Math.round(value), unit });
   const figures =
-    medians &&
-    ` Median ${formatChange(medians.before, medians.after, medians.unit)} a run${saved && `, which saves ${saved} a week`}.`;
+    change &&
+    `${change.per === "run" ? "Median " : ""}${formatChange(change.before, change.after, change.unit)} a ${change.per}`;
   return {
     reason,
-    summary: lead + (figures ?? ""),
-    before: medians ? { value: Math.round(medians.before), unit: medians.unit } : null,
-    after: medians ? { value: Math.round(medians.after), unit: medians.unit } : null,
-    savedSlotMsPerWeek: savedSlotMsPerWeek && Math.round(savedSlotMsPerWeek),
-    savedUsdPerWeek,
+    summary: sentences(
+      lead,
+      figures
+        ? `${figures}${amounts && `, which saves ${amounts} a week`}.`
+        : amounts && `That saves ${amounts} a week.`,
+    ),
+    before: change ? measure(change.before, change.unit) : null,
+    after: change ? measure(change.after, change.unit) : null,
+    savedSlotMsPerWeek: saving.slotMsPerWeek,
+    savedUsdPerWeek: saving.usdPerWeek,
   };
 }

@@ -1,7 +1,7 @@
 // Decides which open incident a new finding belongs to.
 import { append } from "../base/collections.js";
 import { DAY, HOUR } from "../base/units.js";
-import type { Finding, SharedCause } from "./finding.js";
+import { type Finding, type SharedCause, hasKnownCause } from "./finding.js";
 import { isOnlyDelay, rankOfImpact } from "./impact.js";
 import { sharedCausesOf } from "./shared-cause.js";
 
@@ -15,9 +15,9 @@ const MAIN_SHARE = 0.6;
 const OTHER_CAUSE_RATIO = 4;
 
 /** Being late at the same time as others groups delays, but does not explain them. */
-function hasKnownCause(finding: Finding): boolean {
+function isExplained(finding: Finding): boolean {
   const isShared = sharedCausesOf(finding).length > 0;
-  if (finding.cause === null || finding.cause === "unexplained") return isShared && !isOnlyDelay(finding.impact);
+  if (!hasKnownCause(finding)) return isShared && !isOnlyDelay(finding.impact);
   return isShared || finding.cause !== "input-grew";
 }
 
@@ -37,17 +37,22 @@ function subjectKeysOf(finding: Finding): { own: string[]; related: string[] } {
   const { workload, evidence } = finding;
   const main = (evidence.contributors ?? []).filter(({ share }) => share >= MAIN_SHARE);
   const { groups = [], holders: jobs = [] } = evidence.neighbours ?? {};
-  const holders = [...groups, ...jobs].filter(({ share }) => share >= MAIN_SHARE);
+  const holders = [
+    ...groups.map(({ kind, name, share }) => ({ key: `${kind} ${name}`, share })),
+    ...jobs.map(({ project, name, share }) => ({ key: `workload ${project} ${name}`, share })),
+  ].filter(({ share }) => share >= MAIN_SHARE);
   return {
     own: [
       workload.id,
       ...(isOnlyDelay(finding.impact) ? [`delay ${workload.id}`] : []),
-      `named ${(workload.subject === "principal" ? workload.principal : null) ?? workload.name}`,
+      workload.subject === "principal"
+        ? `principal ${workload.principal}`
+        : `workload ${workload.project} ${workload.name}`,
     ],
     related: [
       ...main.map(({ id }) => id),
       ...(evidence.victims ?? []).map(({ id }) => `delay ${id}`),
-      ...holders.map(({ name }) => `named ${name}`),
+      ...holders.map(({ key }) => key),
     ],
   };
 }
@@ -88,7 +93,7 @@ export class OpenIncidents {
   /** Whether an incident is about a cause of several workloads, and this finding is known to have another. */
   hasOtherCause(finding: Finding, incidentId: string): boolean {
     const wide = this.#wideCauses.get(incidentId);
-    return wide !== undefined && hasKnownCause(finding) && !sharedCausesOf(finding).some(({ key }) => wide.has(key));
+    return wide !== undefined && isExplained(finding) && !sharedCausesOf(finding).some(({ key }) => wide.has(key));
   }
 
   /** The id of the incident that has one of this finding's causes, or else of one that is about the same workload. */
@@ -114,12 +119,12 @@ export class OpenIncidents {
   #canJoin(joining: Finding, { finding, incidentId }: Member) {
     const { impact, severity, workload } = joining;
     const sameKind = impact.failed === finding.impact.failed;
-    if (!this.#wideCauses.has(incidentId)) return sameKind || !hasKnownCause(joining);
+    if (!this.#wideCauses.has(incidentId)) return sameKind || !isExplained(joining);
     // One more finding in a wide incident gets no message of its own, so it must be a likely effect of that cause.
     const isModest =
       severity === "info" ||
       workload.kind === "pool" ||
       rankOfImpact(impact) <= OTHER_CAUSE_RATIO * rankOfImpact(finding.impact);
-    return sameKind && !hasKnownCause(joining) && isModest;
+    return sameKind && !isExplained(joining) && isModest;
   }
 }

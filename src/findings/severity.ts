@@ -1,8 +1,8 @@
 // Works out a finding's severity from its impact, with default thresholds that grow with the project or reservation.
 import { HOUR, MINUTE } from "../base/units.js";
+import type { Cost } from "../usage/cost.js";
 import type { Pricing } from "../usage/pricing.js";
 import type { Impact, Severity } from "./finding.js";
-import type { Cost } from "./total-impact.js";
 
 export interface Threshold {
   readonly slotHoursPerWeek: number;
@@ -35,7 +35,7 @@ const multipleOf = (impact: Impact, threshold: Threshold): number =>
   );
 
 /** The size of an impact, in a unit that does not move with the project, so that it can be compared over time. */
-export const weightOf = (impact: Impact, { severity }: SeveritySettings): number =>
+export const multipleOfCritical = (impact: Impact, { severity }: SeveritySettings): number =>
   multipleOf(impact, { ...DEFAULT_THRESHOLDS.critical, ...severity.critical });
 
 export function severityOf(impact: Impact, { severity, pricing }: SeveritySettings, usualWeek: Cost): Severity {
@@ -48,7 +48,9 @@ export function severityOf(impact: Impact, { severity, pricing }: SeveritySettin
     // Slot time on demand costs nothing. It can crowd out other jobs, which is worth a warning and no more.
     const ignoresSlots = moneyDecides || (level === "critical" && impact.slotsOnDemand);
     const defaults = {
-      slotHoursPerWeek: ignoresSlots ? Infinity : Math.max(slotHoursPerWeek, (share * usualWeek.slotMs) / HOUR),
+      slotHoursPerWeek: ignoresSlots
+        ? Infinity
+        : Math.max(slotHoursPerWeek, (share * (usualWeek.slotMs - usualWeek.freeSlotMs)) / HOUR),
       usdPerWeek: Math.max(usdPerWeek, share * usualWeek.usd),
       delayMinutes,
     };

@@ -1,5 +1,7 @@
 // Names the causes that several rules can find, so that their findings form one incident.
 import { shortHash } from "../base/hash.js";
+import { type Located, scopeKey } from "../workloads/scope.js";
+import { shortenTable } from "../workloads/tables.js";
 import type { Finding, SharedCause } from "./finding.js";
 
 /** Long enough for every nightly workload to meet a cause once. */
@@ -7,15 +9,16 @@ export const ONE_NIGHT_HOURS = 30;
 /** Jobs slow each other down only while they run together. */
 const TOGETHER_HOURS = 3;
 
-export const grownTable = (table: string): SharedCause => ({
+/** `table` is a whole name. The title leaves its project out if that is `project`. */
+export const grownTable = (table: string, project: string | null | undefined): SharedCause => ({
   key: `table ${table}`,
-  title: `The table ${table} has grown`,
+  title: `The table ${shortenTable(table, project)} has grown`,
 });
 
 /** One of the tables of a workload whose input grew, when its jobs do not show which. */
-export const suspectTable = (table: string): SharedCause => ({
-  ...grownTable(table),
-  title: `The input has grown in workloads that read ${table}`,
+export const suspectTable = (table: string, project: string | undefined): SharedCause => ({
+  ...grownTable(table, project),
+  title: `The input has grown in workloads that read ${shortenTable(table, project)}`,
   withinHours: ONE_NIGHT_HOURS,
 });
 
@@ -39,8 +42,7 @@ export const causesOfPrincipal = (
       }))
     : [];
 
-interface Place {
-  readonly project?: string | null;
+interface Place extends Located {
   readonly reservation?: string | null;
 }
 
@@ -49,7 +51,7 @@ const nameOfSlots = ({ project, reservation }: Place) =>
 
 /** Jobs that share slots are late at the same time, for no known reason. */
 export const lateTogether = (place: Place): SharedCause => ({
-  key: `slots ${nameOfSlots(place)}`,
+  key: `slots ${place.reservation ?? scopeKey(place)}`,
   title: `Jobs run late in ${nameOfSlots(place)}`,
   withinHours: TOGETHER_HOURS,
 });
@@ -61,18 +63,13 @@ export const shortOfSlots = (place: Place): SharedCause => ({
 });
 
 /** As when a dbt macro changes. */
-const sameEdit = (diff: readonly string[]): SharedCause => ({
+export const sameEdit = (diff: readonly string[]): SharedCause => ({
   key: `edit ${shortHash(...diff)}`,
   title: "The same SQL edit made runs worse",
 });
 
-/** The causes that findings on other workloads may have too, the most specific first. */
-export function sharedCausesOf({ cause, evidence }: Pick<Finding, "cause" | "evidence">): readonly SharedCause[] {
-  const { sharedCauses, tables = [], sqlDiff = [] } = evidence;
-  if (sharedCauses) return sharedCauses;
-  if (cause === "input-grew") return tables.slice(0, 1).map(grownTable);
-  return cause === "query-changed" && sqlDiff.length > 0 ? [sameEdit(sqlDiff)] : [];
-}
+export const sharedCausesOf = ({ evidence }: Pick<Finding, "evidence">): readonly SharedCause[] =>
+  evidence.sharedCauses ?? [];
 
 export const hasSharedCause = (finding: Finding, key: string): boolean =>
   sharedCausesOf(finding).some((cause) => cause.key === key);

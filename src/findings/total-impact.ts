@@ -1,12 +1,11 @@
 // Adds up the cost or the saving of several findings, without counting the same cost twice.
 import { groupBy } from "../base/collections.js";
 import { sum } from "../base/statistics.js";
-import type { Finding } from "./finding.js";
-
-export interface Cost {
-  readonly slotMs: number;
-  readonly usd: number;
-}
+import { NO_COST } from "../usage/cost.js";
+import { scopeKey } from "../workloads/scope.js";
+import { byProject } from "../workloads/subject.js";
+import type { Finding, Impact } from "./finding.js";
+import { describeImpact, impactOf } from "./impact.js";
 
 const sumOver = (
   findings: readonly Finding[],
@@ -27,28 +26,46 @@ function sumOnce(all: readonly Finding[], figureOf: (finding: Finding) => number
       (same) => Math.max(...same.map((one) => figureOf(one) ?? 0)),
     );
   const levelOf = ({ workload: { subject } }: Finding) => (subject === "reservation" ? "project" : subject);
-  // A reservation can serve any project of its region.
+  // A reservation's cost includes that of its projects.
   const shared = new Set(
-    findings.flatMap(({ workload }) => (workload.subject === "reservation" ? [workload.region] : [])),
+    findings.flatMap(({ workload }) => (workload.reservation ? byProject(workload).map(scopeKey) : [])),
   );
-  const scopeOf = ({ workload: { project, region } }: Finding) =>
-    shared.has(region) ? region : `${project}/${region}`;
+  const scopeOf = ({ workload }: Finding) => (shared.has(scopeKey(workload)) ? workload.region : scopeKey(workload));
   return sumOver(findings, scopeOf, (same) => Math.max(...Array.from(groupBy(same, levelOf).values(), ofSubjects)));
 }
 
-const costOf = (findings: readonly Finding[]): Cost => ({
-  slotMs: sumOnce(findings, ({ impact }) => impact.slotMsPerWeek),
-  usd: sumOnce(findings, ({ impact }) => impact.usdPerWeek),
-});
+/** What some findings cost each week, and apart from that, what those that are not expected to repeat have cost. */
+export interface TotalImpact {
+  readonly weekly: Impact;
+  readonly once: Impact;
+}
 
-/** What findings cost each week, and apart from that, what those that are not expected to repeat have cost. */
-export const totalImpact = (findings: readonly Finding[]): { weekly: Cost; once: Cost } => ({
-  weekly: costOf(findings.filter(({ impact }) => impact.recurring)),
-  once: costOf(findings.filter(({ impact }) => !impact.recurring)),
-});
+const impactFrom = (slotMs: number, usd: number, recurring: boolean, onDemand = false) =>
+  impactOf({ ...NO_COST, slotMs, reservedSlotMs: onDemand ? 0 : slotMs, usd }, { recurring });
+
+export function totalImpact(findings: readonly Finding[]): TotalImpact {
+  const totalOf = (recurring: boolean) => {
+    const some = findings.filter(({ impact }) => impact.recurring === recurring);
+    return impactFrom(
+      sumOnce(some, ({ impact }) => impact.slotMsPerWeek),
+      sumOnce(some, ({ impact }) => impact.usdPerWeek),
+      recurring,
+      some.every(({ impact }) => !impact.slotMsPerWeek || impact.slotsOnDemand),
+    );
+  };
+  return { weekly: totalOf(true), once: totalOf(false) };
+}
 
 /** What fixes save each week. */
-export const totalSaving = (fixed: readonly Finding[]): Cost => ({
-  slotMs: sumOnce(fixed, ({ resolution }) => resolution?.savedSlotMsPerWeek ?? null),
-  usd: sumOnce(fixed, ({ resolution }) => resolution?.savedUsdPerWeek ?? null),
-});
+export const totalSaving = (fixed: readonly Finding[]): Impact =>
+  impactFrom(
+    sumOnce(fixed, ({ resolution }) => resolution?.savedSlotMsPerWeek ?? null),
+    sumOnce(fixed, ({ resolution }) => resolution?.savedUsdPerWeek ?? null),
+    true,
+  );
+
+/** `31 slot-hours a week, and about $40 so far`, or undefined when there is no figure. */
+export function describeTotalImpact({ weekly, once }: TotalImpact): string | undefined {
+  const [week, past] = [describeImpact(weekly), describeImpact(once)];
+  return [week, past && `${past} so far`].filter(Boolean).join(", and ") || undefined;
+}

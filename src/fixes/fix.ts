@@ -2,6 +2,8 @@
 
 /** Something to try. slotwatch never runs the SQL. */
 export interface Fix {
+  /** Set on the fixes that are reordered or completed later, once more is known. */
+  readonly kind?: "run-apart" | "compare-runs";
   /** An instruction with no full stop: `Find the hot keys`. */
   readonly title: string;
   /** What to do, and when not to. Names are set in backticks. */

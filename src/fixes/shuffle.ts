@@ -38,6 +38,7 @@ export function shuffleLess(node: PlanNode | undefined): Fix[] {
 }
 
 export const RUN_APART: Fix = {
+  kind: "run-apart",
   title: "Run it apart from other heavy jobs",
   detail:
     "All the jobs of a reservation, or of an on-demand project, share one allowance of shuffle. Stagger those that " +

@@ -22,7 +22,3 @@ export const failureKind = (reason: string, message: string): FailureKind =>
 /** Whether the job failed on a resource limit. A syntax error or a cancellation says nothing about a query's cost. */
 export const ranOutOfResources = ({ error }: Pick<Job, "error">): boolean =>
   error !== undefined && error.kind !== "cancelled" && error.kind !== "other";
-
-/** On demand, BigQuery does not charge for a query that fails, unless it was stopped. */
-export const failedForFree = ({ error }: Pick<Job, "error">): boolean =>
-  error !== undefined && error.reason !== "stopped";

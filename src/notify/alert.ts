@@ -1,7 +1,8 @@
 // Defines what a destination for people is sent. Each destination renders it in its own way.
 import type { EventType, LedgerEvent } from "../findings/event.js";
-import type { Finding, Severity } from "../findings/finding.js";
-import type { IncidentImpact, WideCause } from "../findings/incidents.js";
+import type { Finding, Impact, Severity } from "../findings/finding.js";
+import type { WideCause } from "../findings/incidents.js";
+import type { TotalImpact } from "../findings/total-impact.js";
 
 /** A change in one finding. */
 export interface Update {
@@ -26,7 +27,7 @@ export interface IncidentUpdate {
   readonly cause: WideCause;
   readonly severity: Severity;
   /** What it costs or, once recovered, what is saved each week. */
-  readonly impact: IncidentImpact;
+  readonly impact: TotalImpact;
   /** For `grown`: how many workloads the last message counted. For `recovered`: how many are still affected. */
   readonly otherCount: number;
   /** The worst few workloads. */
@@ -44,8 +45,7 @@ export type Alert =
       readonly incidents?: readonly IncidentUpdate[];
       readonly groups: readonly UpdateGroup[];
       readonly counts: SeverityCounts;
-      readonly slotMsPerWeek: number;
-      readonly usdPerWeek: number;
+      readonly weekly: Impact;
       readonly mentions: readonly string[];
     }
   | {

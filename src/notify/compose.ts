@@ -1,71 +1,88 @@
 // Turns the incidents that are due a message in one channel into a cycle's alerts.
 import { groupBy } from "../base/collections.js";
-import { weeklyImpact } from "../findings/impact.js";
-import { type Incident, impactOfAll, sortIncidents } from "../findings/incidents.js";
+import type { Finding } from "../findings/finding.js";
+import { type Incident, sortIncidents } from "../findings/incidents.js";
 import { totalImpact, totalSaving } from "../findings/total-impact.js";
 import type { Alert, IncidentUpdate, Update } from "./alert.js";
-import type { HeldUpdate } from "./notification-log.js";
+import type { Decision } from "./decide.js";
+import type { FollowedFinding } from "./record.js";
 
 export const DEFAULT_MAX_MESSAGES = 5;
 /** A summary names this many incidents, and counts the rest. */
 const MAX_LISTED = 20;
 const MAX_WORST = 5;
 
+/** A finding of an incident, with what a channel knew of it before this message. */
+export interface Member extends FollowedFinding {
+  readonly finding: Finding;
+}
+
 /** An incident that is due a message: about its open findings, or about those that have closed. */
 export interface DueIncident {
+  readonly decision: Decision;
   readonly incident: Incident;
-  readonly held: readonly HeldUpdate[];
+  readonly members: readonly Member[];
+  /** The channel has had a message about the problem. */
+  readonly told: boolean;
   /** How many workloads the last message counted or, for a recovery, how many are still affected. */
   readonly otherCount: number;
+  readonly mentions: readonly string[];
+  /** It was found in the first read of its history. */
+  readonly backfill: boolean;
 }
 
 export interface ComposedAlert {
   readonly alert: Alert;
+  /** Set when it is about one incident. */
+  readonly incidentId?: string;
   readonly findingIds: readonly string[];
   readonly eventIds: readonly string[];
 }
 
-const isOpen = ({ incident }: DueIncident) => incident.findings[0].status === "open";
+const isOpen = ({ decision }: DueIncident) => decision !== "recovered";
+
+/** Undefined for a finding that is as the channel knows it. */
+function updateOf({ finding, known, eventIds, silenced }: Member, { decision, told }: DueIncident): Update | undefined {
+  if (finding.status !== "open") return { type: finding.status, finding, firstMessage: !told && known !== "open" };
+  if (silenced) return { type: "unsilenced", finding };
+  if (known !== "open") return { type: known === "nothing" ? "opened" : "reopened", finding };
+  return eventIds.length > 0 || decision === "opened" ? { type: "worsened", finding } : undefined;
+}
 
 /** The findings that have changed, or with `all`, the others too. */
-function updatesOf({ incident, held }: DueIncident, all = false): Update[] {
-  const byId = new Map(held.map((one) => [one.findingId, one]));
-  return incident.findings.flatMap((finding) => {
-    const { type, firstMessage } = byId.get(finding.id) ?? {};
-    return type || all ? { type: type ?? "opened", finding, firstMessage } : [];
-  });
+function updatesOf(due: DueIncident, all = false): Update[] {
+  const byId = new Map(due.members.map((member) => [member.finding.id, updateOf(member, due)]));
+  return due.incident.findings.flatMap((finding) => byId.get(finding.id) ?? (all ? { type: "opened", finding } : []));
 }
 
 function incidentUpdateOf(due: DueIncident): IncidentUpdate | undefined {
-  const { incident, held, otherCount } = due;
-  const { id, cause, severity, findings, impact } = incident;
+  const { decision, incident, otherCount } = due;
+  const { id, cause, severity, findings } = incident;
   if (!cause) return undefined;
   const byWorkload = groupBy(updatesOf(due, true), ({ finding }) => finding.workload.id);
   const worst = [...byWorkload.values()].slice(0, Math.min(cause.workloads, MAX_WORST)).map(([first]) => first);
-  if (isOpen(due)) {
-    const change = (["unsilenced", "reopened"] as const).find((type) => held.some((one) => one.type === type));
-    const type = change ?? (otherCount > 0 ? "grown" : "opened");
-    return { id, type, cause, severity, impact, otherCount, worst };
-  }
-  const { slotMs, usd } = totalSaving(findings);
-  const saving = { ...impactOfAll([]), weekly: weeklyImpact(slotMs || null, usd || null) };
-  return { id, type: "recovered", cause, severity, impact: saving, otherCount, worst };
+  const impact = isOpen(due) ? incident.impact : { ...totalImpact([]), weekly: totalSaving(findings) };
+  return { id, type: decision === "worsened" ? "grown" : decision, cause, severity, impact, otherCount, worst };
 }
 
-function covering(all: readonly DueIncident[], build: (mentions: string[]) => Alert): ComposedAlert {
-  const held = all.flatMap((due) => due.held);
-  return {
-    alert: build([...new Set(held.flatMap(({ mentions }) => mentions))]),
-    findingIds: all.flatMap(({ incident }) => incident.findings.map(({ id }) => id)),
-    eventIds: held.flatMap(({ eventIds }) => eventIds),
-  };
-}
+const covering = (all: readonly DueIncident[], build: (mentions: string[]) => Alert): ComposedAlert => ({
+  alert: build([...new Set(all.flatMap(({ mentions }) => mentions))]),
+  findingIds: all.flatMap(({ incident }) => incident.findings.map(({ id }) => id)),
+  // A recovery does not cover the problem's events, unless it is the first message.
+  eventIds: all.flatMap((due) =>
+    due.members.flatMap(({ known, eventIds }) =>
+      isOpen(due) || (!due.told && known !== "open") ? eventIds : eventIds.slice(-1),
+    ),
+  ),
+});
 
-const ownAlert = (due: DueIncident): ComposedAlert =>
-  covering([due], (mentions) => {
+const ownAlert = (due: DueIncident): ComposedAlert => ({
+  ...covering([due], (mentions) => {
     const incident = incidentUpdateOf(due);
     return incident ? { kind: "incident", incident, mentions } : { kind: "group", updates: updatesOf(due), mentions };
-  });
+  }),
+  incidentId: due.incident.id,
+});
 
 function inOneMessage(kind: "backfill" | "flood", all: readonly DueIncident[]): ComposedAlert[] {
   if (all.length < 2) return all.map(ownAlert);
@@ -79,8 +96,7 @@ function inOneMessage(kind: "backfill" | "flood", all: readonly DueIncident[]): 
       incidents: listed.flatMap((due) => incidentUpdateOf(due) ?? []),
       groups: listed.filter(({ incident }) => !incident.cause).map((due) => updatesOf(due)),
       counts,
-      slotMsPerWeek: weekly.slotMs,
-      usdPerWeek: weekly.usd,
+      weekly,
       mentions,
     })),
   ];
@@ -95,12 +111,14 @@ function rank(all: readonly DueIncident[]): DueIncident[] {
 
 /** One message for each of the worst few incidents, one for the rest, and one for a backfill. */
 export function composeAlerts(all: readonly DueIncident[], maxMessages = DEFAULT_MAX_MESSAGES): ComposedAlert[] {
-  const isBackfill = ({ held }: DueIncident) => held.every(({ backfill }) => backfill);
   const ranked = rank(all);
-  const fresh = ranked.filter((due) => !isBackfill(due));
+  const fresh = ranked.filter(({ backfill }) => !backfill);
   return [
     ...fresh.slice(0, maxMessages).map(ownAlert),
     ...inOneMessage("flood", fresh.slice(maxMessages)),
-    ...inOneMessage("backfill", ranked.filter(isBackfill)),
+    ...inOneMessage(
+      "backfill",
+      ranked.filter(({ backfill }) => backfill),
+    ),
   ];
 }

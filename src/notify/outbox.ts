@@ -1,5 +1,5 @@
 // Queues the messages for each destination until they are delivered.
-import type { WorkloadRef } from "../workloads/workload.js";
+import type { Subject } from "../workloads/subject.js";
 import type { Notice } from "./alert.js";
 
 export interface Message {
@@ -10,6 +10,8 @@ export interface Message {
   readonly notice: Notice;
   /** For an alert: every finding that it covers, named in it or not. */
   readonly findingIds?: readonly string[];
+  /** For an alert about one incident. */
+  readonly incidentId?: string;
 }
 
 export interface Outbox {
@@ -26,13 +28,15 @@ export interface Progress {
   /** The earliest time for the next send, from the destination's rate limit. */
   readonly notBeforeMs?: number;
   readonly lastError?: string;
+  /** By incident: what the destination returned in the last cycle that sent to it. The next cycle moves these to the records. */
+  readonly receipts?: Readonly<Record<string, string>>;
 }
 
 export interface Undelivered {
   readonly destination: string;
   readonly queuedMs: number;
   /** Undefined for a summary, and for an alert about slotwatch itself. */
-  readonly workload?: WorkloadRef;
+  readonly workload?: Subject;
   readonly reason?: string;
 }
 
@@ -61,9 +65,15 @@ export function enqueue(
   destination: string,
   notice: Notice,
   queuedMs: number,
-  findingIds?: readonly string[],
+  { findingIds, incidentId }: Pick<Message, "findingIds" | "incidentId"> = {},
 ): void {
-  queueOf(outbox, destination).push({ seq: ++outbox.lastSeq, queuedMs, notice: sanitise(notice), findingIds });
+  queueOf(outbox, destination).push({
+    seq: ++outbox.lastSeq,
+    queuedMs,
+    notice: sanitise(notice),
+    findingIds,
+    incidentId,
+  });
 }
 
 export const waiting = (queue: readonly Message[], { doneThrough, refused }: Progress): Message[] =>
@@ -79,7 +89,7 @@ export function settle(outbox: Outbox, destination: string, progress: Progress):
   outbox.lastSeq = Math.max(outbox.lastSeq, progress.doneThrough);
 }
 
-function workloadOf(notice: Notice): WorkloadRef | undefined {
+function workloadOf(notice: Notice): Subject | undefined {
   if (notice.kind === "event") return notice.event.finding.workload;
   if (notice.kind === "incident") return notice.incident.worst[0]?.finding.workload;
   return notice.kind === "group" ? notice.updates[0]?.finding.workload : undefined;

@@ -1,6 +1,7 @@
 // Applies routes and silences: decides which destinations are notified of a finding.
 import { type Finding, type Severity, atLeast } from "../findings/finding.js";
-import { type Matcher, matches } from "../workloads/matcher.js";
+import { type Matcher, matches, matchesInEveryProject } from "../workloads/matcher.js";
+import { type Subject, byProject } from "../workloads/subject.js";
 import type { Audience } from "./alert.js";
 
 interface Route {
@@ -16,6 +17,9 @@ export interface Silence {
   readonly until: number;
 }
 
+export const isMutedBy = ({ match }: Silence, finding: Finding): boolean =>
+  matchesInEveryProject(match, finding.workload, finding);
+
 /** The part of the configuration that the router reads. */
 export interface RoutingSettings {
   readonly registry: { readonly destinations: ReadonlyMap<string, { readonly audience: Audience }> };
@@ -28,6 +32,7 @@ export interface RoutingSettings {
 /** A channel is a destination for people, and a topic is one for programs. Both are given by name. */
 export interface Router {
   readonly channels: readonly string[];
+  readonly topics: readonly string[];
   /** The channels to notify of a finding as it stands, with whom to mention in each. */
   channelsFor(finding: Finding): Map<string, string[]>;
   /** The topics that routes send a finding to, besides `catchAllTopics`. */
@@ -38,6 +43,9 @@ export interface Router {
   readonly ownChannels: readonly string[];
   isSilenced(finding: Finding): boolean;
 }
+
+/** A finding that is part of a wide incident is routed by that incident's severity. */
+const routedSeverityOf = ({ incidentSeverity, severity }: Finding) => incidentSeverity ?? severity;
 
 export function createRouter(settings: RoutingSettings, nowMs: number): Router {
   const { registry, destinations, routes, defaultRoute, silences } = settings;
@@ -56,25 +64,25 @@ export function createRouter(settings: RoutingSettings, nowMs: number): Router {
   const channels = serving("people", all);
   const defaultChannels = serving("people", defaults.to);
 
-  /** A finding that is part of a wide incident is routed by that incident's severity. */
-  const asRouted = (finding: Finding): Finding => ({
-    ...finding,
-    severity: finding.incidentSeverity ?? finding.severity,
-  });
-
-  function routesFor(finding: Finding) {
-    const matching = routes.filter(({ match }) => matches(match, finding.workload, finding));
+  function routesIn(subject: Subject, finding: Finding) {
+    const matching = routes.filter(({ match }) => matches(match, subject, finding));
     const last = matching.findIndex((route) => !route.continue);
     return (last < 0 ? [...matching, {}] : matching.slice(0, last + 1)).map((route) => ({ ...defaults, ...route }));
   }
 
+  /** A reservation's finding takes the routes of each of its projects. */
+  const routesFor = (finding: Finding) =>
+    byProject(finding.workload).flatMap((subject) =>
+      routesIn(subject, { ...finding, severity: routedSeverityOf(finding) }),
+    );
+
   return {
     channels,
+    topics: serving("programs", all),
     catchAllTopics: serving("programs", all).filter((name) => !named.has(name)),
     ownChannels: defaultChannels.length > 0 ? defaultChannels : channels,
-    channelsFor(own) {
-      const finding = asRouted(own);
-      const { severity, running, workload } = finding;
+    channelsFor(finding) {
+      const [{ running, workload }, severity] = [finding, routedSeverityOf(finding)];
       const mentions = new Map<string, string[]>();
       for (const { to, mention, minSeverity, minAdHocSeverity } of routesFor(finding)) {
         const passes =
@@ -88,7 +96,6 @@ export function createRouter(settings: RoutingSettings, nowMs: number): Router {
       routesFor(finding)
         .flatMap(({ to }) => serving("programs", to))
         .filter((name) => named.has(name)),
-    isSilenced: (finding) =>
-      silences.some(({ match, until }) => nowMs < until && matches(match, finding.workload, finding)),
+    isSilenced: (finding) => silences.some((silence) => nowMs < silence.until && isMutedBy(silence, finding)),
   };
 }

@@ -6,7 +6,8 @@ export type DeliveryProblem = "credentials" | "denied" | "api-disabled" | "not-f
 
 /** A reason is safe to log and to store. */
 export type SendResult =
-  | { readonly kind: "sent" }
+  /** `receipt` is what later messages about the same incident need, such as the id of a thread. */
+  | { readonly kind: "sent"; readonly receipt?: string }
   /** Worth another try in a moment. */
   | { readonly kind: "busy"; readonly reason: string; readonly retryAfterMs?: number }
   /** The destination takes nothing, or gave no answer. Its queue waits for the next cycle. */
@@ -21,8 +22,8 @@ export interface Sink<N extends Notice = Notice> {
   readonly batchSize: number;
   /** The least time between two sends. */
   readonly intervalMs: number;
-  /** Ends within the sink's timeout, and never throws. */
-  send(notices: readonly [N, ...N[]]): Promise<SendResult>;
+  /** Ends within the sink's timeout, and never throws. `receipt` is the last one that it returned for the first notice's incident. */
+  send(notices: readonly [N, ...N[]], receipt?: string): Promise<SendResult>;
   close?(): Promise<void>;
 }
 

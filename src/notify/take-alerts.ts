@@ -1,96 +1,173 @@
 // Works out the alerts about findings that each channel gets in one cycle. `run` and `replay` both use it.
 import { groupBy } from "../base/collections.js";
+import { peakOf } from "../findings/extent.js";
 import type { Finding } from "../findings/finding.js";
-import type { CausalOrder } from "../findings/groups.js";
-import { incidentIdOf, incidentOf } from "../findings/incidents.js";
-import { type ComposedAlert, type DueIncident, composeAlerts } from "./compose.js";
-import { afterRecovery, isProblemDue, isRecoveryDue, lastMessageOf } from "./due.js";
-import { comesAndGoes, holdUpdate, pruneHeld, releaseUpdate } from "./hold.js";
-import { type NotificationLog, keyIn, takeNotifications } from "./notification-log.js";
+import type { RuleFacts } from "../findings/groups.js";
+import { hasPaused } from "../findings/incident-life.js";
+import { type Incident, incidentOf, rankOfIncident } from "../findings/incidents.js";
+import type { Subject } from "../workloads/subject.js";
+import { type ComposedAlert, type DueIncident, type Member, composeAlerts } from "./compose.js";
+import { type FindingView, type IncidentView, decide } from "./decide.js";
+import { Followers, type LedgerView } from "./follow.js";
+import {
+  type FollowedFinding,
+  type LastMessage,
+  type NotificationLog,
+  type NotificationRecord,
+  hasNews,
+} from "./record.js";
 import type { Router } from "./router.js";
 
 export interface AlertContext {
   readonly settings: {
-    readonly registry: { readonly rules: CausalOrder };
+    readonly registry: { readonly rules: RuleFacts };
     readonly destinations: Readonly<Record<string, { readonly maxMessages?: number }>>;
   };
   readonly router: Router;
+  readonly ledger: LedgerView;
   /** "Now" in the job history. */
   readonly nowMs: number;
-  /** Whether a feed's first read is still under way. */
-  readonly isBackfilling: (feed: string) => boolean;
+  /** How far the first read of a subject's history has come. `ending`: it has caught up in this cycle. */
+  readonly backfillOf: (subject: Subject) => "going on" | "ending" | undefined;
 }
 
-function takeDueIncidents(
-  log: NotificationLog,
-  channel: string,
-  open: ReadonlyMap<string, Finding>,
-  { settings, router, nowMs }: AlertContext,
-): DueIncident[] {
-  const { rules } = settings.registry;
-  const isShown = (id: string) => {
-    const notified = log.notified.get(id);
-    return notified?.channels.includes(channel) && !notified.silenced;
+/** Every open finding is routed again. That covers the end of a backfill, a new route, and an incident's rise in severity. */
+function routeOpenFindings(log: NotificationLog, { router, ledger, nowMs, backfillOf }: AlertContext): void {
+  const followers = new Followers(log);
+  for (const finding of ledger.openFindings()) {
+    if (backfillOf(finding.workload) === "going on") continue;
+    for (const channel of router.channelsFor(finding).keys()) followers.follow(channel, finding, nowMs);
+  }
+}
+
+/** Whether a finding's end needs no message. */
+function endsQuietly(finding: Finding, { known, silenced }: FollowedFinding, router: Router): boolean {
+  // Nobody expects an ad hoc query to run again.
+  const isExpected = finding.status === "expired" && finding.workload.kind === "ad-hoc" && known === "open";
+  return isExpected || router.isSilenced(finding) || (silenced === true && known !== "open");
+}
+
+/** The findings of a record that a message may name. It drops those that none ever will, and marks those under a silence. */
+function listMembers(record: NotificationRecord, { router, ledger }: AlertContext): Member[] {
+  return [...record.findings].flatMap(([id, followed]) => {
+    const finding = ledger.get(id)?.finding;
+    if (!finding || (finding.status !== "open" && hasNews(followed) && endsQuietly(finding, followed, router)))
+      record.findings.delete(id);
+    else if (finding.status === "open" && router.isSilenced(finding))
+      record.findings.set(id, { ...followed, silenced: true });
+    else return { ...followed, finding };
+    return [];
+  });
+}
+
+function extentOf(incident: Incident): NonNullable<IncidentView["open"]> {
+  const { findings, severity, cause } = incident;
+  return {
+    severity,
+    failed: findings.some(({ impact }) => impact.failed),
+    size: rankOfIncident(incident),
+    runningJobIds: findings.flatMap(({ running, jobIds }) => (running ? jobIds.slice(0, 1) : [])),
+    workloads: cause?.workloads ?? 1,
   };
-  const members = groupBy(
-    [...open.values()].filter(({ id }) => isShown(id)),
-    incidentIdOf,
-  );
-  const waiting = [...log.held.values()].filter(
-    (one) => one.channel === channel && (one.closed ?? isShown(one.findingId)),
-  );
-  const byIncident = groupBy(waiting, ({ findingId, closed }) => {
-    const finding = closed ?? open.get(findingId);
-    return finding ? incidentIdOf(finding) : findingId;
-  });
-  return Array.from(byIncident).flatMap(([id, held]) => {
-    const due: DueIncident[] = [];
-    const last = log.lastMessages.get(keyIn(channel, id));
-    const [problems, closings] = [held.filter(({ closed }) => !closed), held.filter(({ closed }) => closed)];
-    const incident = incidentOf(members.get(id) ?? [], rules);
-    if (incident && isProblemDue(incident, problems, last, nowMs)) {
-      due.push({ incident, held: problems, otherCount: last?.workloads ?? 0 });
-      log.lastMessages.set(keyIn(channel, id), lastMessageOf(incident, nowMs));
-    }
-    const isRecovered = isRecoveryDue(
-      closings,
-      incident,
-      closings.some((one) => comesAndGoes(log, one)),
-      nowMs,
-    );
-    const told = log.lastMessages.get(keyIn(channel, id));
-    if (isRecovered && incident && told) log.lastMessages.set(keyIn(channel, id), afterRecovery(told, incident));
-    const closed = closings.flatMap(({ closed }) => (closed && !router.isSilenced(closed) ? closed : []));
-    const recovered = isRecovered ? incidentOf(closed, rules) : undefined;
-    if (recovered)
-      due.push({ incident: recovered, held: closings, otherCount: incident ? (incident.cause?.workloads ?? 1) : 0 });
-    for (const one of [...due.flatMap(({ held }) => held), ...(isRecovered ? closings : [])])
-      releaseUpdate(log, one, nowMs);
-    return due;
-  });
 }
 
-/** Returns the alerts, and logs them as sent. What is held for a channel that is not configured now goes on waiting. */
+function viewOf({ finding: { status, impact }, ...followed }: Member): FindingView {
+  return { ...followed, isOpen: status === "open", failed: impact.failed, lasting: impact.recurring || impact.failed };
+}
+
+/** Logs that a message has told a channel how these findings stand. */
+function markKnown(record: NotificationRecord, members: readonly Member[]): void {
+  for (const { finding, changedMs } of members) {
+    const known = finding.status === "open" || hasPaused(finding) ? "open" : "closed";
+    record.findings.set(finding.id, { known, eventIds: [], changedMs });
+  }
+}
+
+/** After a recovery, growth is measured from what remains. A workload that only paused leaves the last message standing. */
+function afterRecovery(
+  last: LastMessage | undefined,
+  open: IncidentView["open"],
+  closed: readonly Member[],
+): LastMessage | undefined {
+  if (!last || closed.every(({ finding }) => hasPaused(finding))) return last;
+  return (
+    open && {
+      ...last,
+      failed: last.failed && open.failed,
+      size: Math.min(last.size, open.size),
+      workloads: Math.min(last.workloads, open.workloads),
+    }
+  );
+}
+
+/** The message that a record's channel is due, if any. The record is changed as if it had been sent. */
+function takeDue(record: NotificationRecord, context: AlertContext): DueIncident | undefined {
+  const { settings, router, ledger, nowMs, backfillOf } = context;
+  const members = listMembers(record, context);
+  if (!members.some(hasNews)) return undefined;
+  const incidentAmong = (some: readonly Member[]) =>
+    incidentOf(
+      some.map(({ finding }) => finding),
+      settings.registry.rules,
+    );
+  const stillOpen = members.filter(({ finding }) => finding.status === "open");
+  const incident = incidentAmong(stillOpen);
+  const open = incident && extentOf(incident);
+  const comesAndGoes = ledger.incidents.get(record.incidentId)?.comesAndGoes ?? false;
+  const decision = decide(record, { open, findings: members.map(viewOf), comesAndGoes }, nowMs);
+  const { last } = record;
+
+  if (decision === "recovered") {
+    const closed = members.filter((member) => member.finding.status !== "open" && hasNews(member));
+    markKnown(record, closed);
+    record.last = afterRecovery(last, open, closed);
+    const recovered = incidentAmong(closed);
+    return (
+      recovered && {
+        decision,
+        incident: recovered,
+        members: closed,
+        told: last !== undefined,
+        otherCount: open?.workloads ?? 0,
+        mentions: [],
+        backfill: false,
+      }
+    );
+  }
+  if (!decision || !incident || !open) return undefined;
+  markKnown(record, stillOpen);
+  record.last = { ...peakOf(last, open), atMs: nowMs, workloads: open.workloads };
+  const mentions = stillOpen
+    .filter(hasNews)
+    .flatMap(({ finding }) => router.channelsFor(finding).get(record.destination) ?? []);
+  const backfill = !last && stillOpen.every(({ finding }) => backfillOf(finding.workload) === "ending");
+  return {
+    decision,
+    incident,
+    members: stillOpen,
+    told: last !== undefined,
+    otherCount: last?.workloads ?? 0,
+    mentions,
+    backfill,
+  };
+}
+
+/** Returns the alerts, and logs them as sent. A channel that is not configured now keeps its records, in case it returns. */
 export function takeAlerts(
   log: NotificationLog,
-  openFindings: readonly Finding[],
   context: AlertContext,
 ): (ComposedAlert & { readonly channel: string })[] {
-  const { settings, router, nowMs, isBackfilling } = context;
-  const open = new Map(openFindings.map((finding) => [finding.id, finding]));
-  for (const notification of takeNotifications(log, openFindings, router, isBackfilling)) holdUpdate(log, notification);
-  pruneHeld(log, router.channels, (id) => open.has(id), nowMs);
-  const alerts = router.channels.flatMap((channel) =>
-    composeAlerts(takeDueIncidents(log, channel, open, context), settings.destinations[channel]?.maxMessages).map(
-      (composed) => ({ channel, ...composed }),
-    ),
-  );
-  const current = new Set(
-    openFindings.flatMap(
-      (one) => log.notified.get(one.id)?.channels.map((name) => keyIn(name, incidentIdOf(one))) ?? [],
-    ),
-  );
-  for (const { channel, closed } of log.held.values()) if (closed) current.add(keyIn(channel, incidentIdOf(closed)));
-  for (const key of log.lastMessages.keys()) if (!current.has(key)) log.lastMessages.delete(key);
+  const { settings, router, ledger } = context;
+  routeOpenFindings(log, context);
+  const records = groupBy(log.values(), ({ destination }) => destination);
+  const alerts = router.channels.flatMap((channel) => {
+    const due = (records.get(channel) ?? []).flatMap((record) => takeDue(record, context) ?? []);
+    return composeAlerts(due, settings.destinations[channel]?.maxMessages).map((composed) => ({
+      channel,
+      ...composed,
+    }));
+  });
+  for (const [key, { incidentId, findings }] of log)
+    if (findings.size === 0 || !ledger.incidents.has(incidentId)) log.delete(key);
   return alerts;
 }

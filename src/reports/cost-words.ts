@@ -9,10 +9,9 @@ import {
   formatUsd,
   plural,
 } from "../base/units.js";
-import type { Cost as ImpactCost } from "../findings/total-impact.js";
-import { type Pricing, reservedSlotMsOf, usdOfTotals } from "../usage/pricing.js";
-import { type Cost, costOf } from "../usage/top.js";
-import type { Totals } from "../workloads/history/totals.js";
+import { type Cost, knownUsdOf } from "../usage/cost.js";
+import type { Pricing } from "../usage/pricing.js";
+import type { CostFigures } from "../usage/top.js";
 
 export const NOT_PRICED = "Not priced";
 export const PRICE_SETTING = "`pricing.usdPerSlotHour`";
@@ -21,11 +20,11 @@ export const PRICE_SETTING = "`pricing.usdPerSlotHour`";
 export interface CostMeasure {
   readonly label: string;
   readonly unit: "usd" | "slot-ms";
-  valueOf(totals: Totals): number;
+  valueOf(cost: Cost): number;
   /** False when there is a cost, and none of it has a price. */
-  isKnown(totals: Totals): boolean;
+  isKnown(cost: Cost): boolean;
   /** What the total holds or leaves out. Settings are in backticks. */
-  noteOn(totals: Totals): string;
+  noteOn(cost: Cost): string;
 }
 
 export const listed = (...parts: unknown[]): string => parts.filter(Boolean).join(", ");
@@ -36,14 +35,13 @@ export function costMeasures(pricing: Pricing): readonly [spend: CostMeasure, sl
     {
       label: "Estimated spend",
       unit: "usd",
-      valueOf: (totals) => usdOfTotals(totals, pricing),
-      isKnown: (totals) => costOf(totals, pricing).usd !== null,
-      noteOn(totals) {
-        const { usd, onDemandBytes, unpricedSlotMs, unpricedJobs } = costOf(totals, pricing);
+      valueOf: ({ usd }) => usd,
+      isKnown: (cost) => knownUsdOf(cost) !== null,
+      noteOn({ usd, onDemandBytes, reservedSlotMs, unpricedSlotMs, unpricedJobs }) {
         return listed(
           onDemandBytes > 0 && `${formatBytes(onDemandBytes)} on demand at $${onDemandUsdPerTib} a TiB`,
-          usdPerSlotHour && reservedSlotMsOf(totals) > 0 && `reservations at $${usdPerSlotHour} a slot-hour`,
-          usd === null && unpricedSlotMs > 0 && `Set ${PRICE_SETTING} to see slot time in dollars`,
+          usdPerSlotHour && reservedSlotMs > 0 && `reservations at $${usdPerSlotHour} a slot-hour`,
+          usd === 0 && unpricedSlotMs > 0 && `Set ${PRICE_SETTING} to see slot time in dollars`,
           unpricedJobs > 0 && `${plural(unpricedJobs, "query", "queries")} with no known bill`,
         );
       },
@@ -53,9 +51,8 @@ export function costMeasures(pricing: Pricing): readonly [spend: CostMeasure, sl
       unit: "slot-ms",
       valueOf: ({ slotMs }) => slotMs,
       isKnown: () => true,
-      noteOn(totals) {
-        const reserved = reservedSlotMsOf(totals);
-        const amount = reserved === totals.slotMs ? "All" : formatSlotTime(reserved);
+      noteOn({ slotMs, reservedSlotMs: reserved }) {
+        const amount = reserved === slotMs ? "All" : formatSlotTime(reserved);
         return reserved > 0 ? listed(`${amount} on reservations`, usdPerSlotHour === undefined && "not priced") : "";
       },
     },
@@ -77,14 +74,10 @@ export function changeBetween(before: number, after: number): Change | undefined
   return { direction: ratio > 1 ? "up" : "down", size };
 }
 
-/** `about $12 and 31 slot-hours`, or nothing. */
-export const describeCost = ({ slotMs, usd }: ImpactCost): string =>
-  [usd >= 0.005 && `about ${formatUsd(usd)}`, slotMs > 0 && formatSlotTime(slotMs)].filter(Boolean).join(" and ");
-
 /** For a table's cell, which is narrow. */
 export const formatDollars = (usd: number): string => formatUsd(usd).replace("under ", "<");
 
-export const formatSpend = ({ usd }: Cost): string => (usd === null ? "not priced" : formatDollars(usd));
+export const formatSpend = ({ usd }: CostFigures): string => (usd === null ? "not priced" : formatDollars(usd));
 
 /** For a table's cell, whose heading gives the unit. */
 export const formatHours = (slotMs: number): string =>

@@ -1,9 +1,11 @@
 // Writes what the report and the digest both say of an incident: its title, its figures and who is behind it.
 import { type Calendar, formatDay } from "../base/calendar.js";
-import { formatDuration, formatPercent, formatSlotTime, formatUsd, plural } from "../base/units.js";
-import type { Cause, Finding } from "../findings/finding.js";
+import { formatDuration, formatPercent, plural } from "../base/units.js";
+import type { Cause, Finding, Impact } from "../findings/finding.js";
+import type { RuleFacts } from "../findings/groups.js";
+import { listAmounts } from "../findings/impact.js";
 import { type Incident, costliestOf, titleOfIncident } from "../findings/incidents.js";
-import { type Cost, totalImpact, totalSaving } from "../findings/total-impact.js";
+import { totalImpact, totalSaving } from "../findings/total-impact.js";
 
 /** `fixed` saves something each week. `over` ended with no saving, as a spike or a failure does. */
 export type Outcome = "fixed" | "over" | "accepted" | "expired";
@@ -20,42 +22,26 @@ export function outcomeOf({ status, resolution }: Finding): Outcome | undefined 
 export const onsetDayOf = ({ evidence: { onsetAt }, openedAt, lastSeenAt }: Finding, calendar: Calendar): number =>
   calendar.dayOf(onsetAt ? Date.parse(onsetAt) : Math.min(Date.parse(openedAt) - 1, Date.parse(lastSeenAt)));
 
-const PAST_TENSE: Readonly<Record<string, string>> = {
-  "slot-regression": "used more slot time",
-  "bytes-regression": "billed more bytes",
-  "duration-regression": "took longer",
-  "run-frequency": "ran more often",
-  "new-workload": "was new and costly",
-  "lost-reservation": "ran outside its reservation",
-  "pipeline-failure": "failed",
-  "resource-failure": "failed on a resource limit",
-  "missed-schedule": "missed its schedule",
-  "principal-spend": "spent more than usual",
-  "spend-jump": "cost more than usual",
-  "slot-contention": "was short of slots",
-  "costly-job": "ran a costly job",
-  "runaway-job": "had a runaway job",
-  "hung-job": "had a job that hung",
-  "stage-skew": "had a skewed stage",
-  "shuffle-spill": "spilled shuffle to disk",
-  "join-explosion": "had a join that multiplied its rows",
-};
-
 /** A closed finding's own title is not used, because it describes the problem as still present. */
-export function titleOfFinding(finding: Finding, calendar: Calendar, subject = finding.workload.name): string {
+export function titleOfFinding(
+  finding: Finding,
+  calendar: Calendar,
+  rules: RuleFacts,
+  subject = finding.workload.name,
+): string {
   const { status, title, rule, lastSeenAt } = finding;
   if (status === "open") return title;
   const [from, to] = [onsetDayOf(finding, calendar), calendar.dayOf(Date.parse(lastSeenAt))];
   const when = from < to ? `from ${formatDay(from)} to ${formatDay(to)}` : `on ${formatDay(from)}`;
-  return `${subject} ${PAST_TENSE[rule] ?? `had a problem (${rule.replaceAll("-", " ")})`} ${when}`;
+  return `${subject} ${rules.pastTenseOf(rule)} ${when}`;
 }
 
 /** The findings of `incident` are all open, or all closed. */
-export function titleOf(incident: Incident, calendar: Calendar): string {
+export function titleOf(incident: Incident, calendar: Calendar, rules: RuleFacts): string {
   const main = costliestOf(incident);
   if (main.status === "open") return titleOfIncident(incident);
   const others = incident.cause ? ` and ${plural(incident.cause.workloads - 1, "other workload")}` : "";
-  return titleOfFinding(main, calendar, main.workload.name + others);
+  return titleOfFinding(main, calendar, rules, main.workload.name + others);
 }
 
 export interface Figure {
@@ -63,10 +49,10 @@ export interface Figure {
   readonly caption: string;
 }
 
-export const figuresOfCost = ({ usd, slotMs }: Cost, caption: string): Figure[] => [
-  ...(usd >= 0.005 ? [{ amount: formatUsd(usd), caption }] : []),
-  ...(slotMs > 0 ? [{ amount: formatSlotTime(slotMs), caption }] : []),
-];
+export function figuresOfCost(impact: Impact, caption: string): Figure[] {
+  const { usd, slotTime } = listAmounts(impact);
+  return [usd, slotTime].flatMap((amount) => (amount ? { amount, caption } : []));
+}
 
 /** What some findings cost, or what their fix saves. They are all open, or all closed. The weightiest comes first. */
 export function figuresOf(findings: readonly Finding[]): Figure[] {

@@ -1,5 +1,5 @@
 // Writes the rows of `slotwatch top` as CSV.
-import type { Cost, CostChange, TopResult, TopRow } from "../usage/top.js";
+import type { CostChange, CostFigures, TopResult, TopRow } from "../usage/top.js";
 import { plain } from "./terminal/style.js";
 
 type Cell = string | number | null | undefined;
@@ -16,7 +16,7 @@ const snakeCase = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${lette
 
 const AMOUNTS = ["slotMs", "onDemandBytes", "usd", "unpricedSlotMs"] as const;
 
-const costColumns = (prefix: string, costOf: (row: TopRow) => Cost | undefined): Column[] =>
+const costColumns = (prefix: string, costOf: (row: TopRow) => CostFigures | undefined): Column[] =>
   (["jobs", ...AMOUNTS, "unpricedJobs"] as const).map((name) => [
     prefix + snakeCase(name),
     (row) => costOf(row)?.[name],

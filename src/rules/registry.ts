@@ -1,8 +1,8 @@
 // Checks a list of rules, and orders it so that causes come before their effects.
-import type { CausalOrder } from "../findings/groups.js";
+import type { RuleFacts } from "../findings/groups.js";
 import type { Rule } from "./rule.js";
 
-export interface RuleRegistry extends CausalOrder {
+export interface RuleRegistry extends RuleFacts {
   /** Each rule comes before the rules that it explains. Otherwise they keep the order in which they were given. */
   readonly all: readonly Rule[];
   get(id: string): Rule | undefined;
@@ -24,5 +24,11 @@ export function createRuleRegistry(rules: readonly Rule[]): RuleRegistry {
     ordered.add(rule);
   }
   for (const rule of rules) addAfterCauses(rule, []);
-  return { all: [...ordered], get: (id) => byId.get(id), explains };
+  return {
+    all: [...ordered],
+    get: (id) => byId.get(id),
+    explains,
+    // A finding can outlive its rule.
+    pastTenseOf: (id) => byId.get(id)?.pastTense ?? `had a problem (${id})`,
+  };
 }

@@ -1,8 +1,9 @@
 // The contract between a rule and the engine. docs/architecture.md has an example of each kind of rule.
 import type { z } from "zod";
 import type { Calendar } from "../base/calendar.js";
+import type { Sample } from "../detection/spike.js";
 import type { Evidence } from "../findings/finding.js";
-import type { Suppression } from "../findings/suppression.js";
+import type { SuppressionReason } from "../findings/suppression.js";
 import type { Fix } from "../fixes/fix.js";
 import type { Job } from "../job/job.js";
 import type { Pool, Pools } from "../usage/pools.js";
@@ -10,7 +11,8 @@ import type { Pricing } from "../usage/pricing.js";
 import type { Activity } from "../workloads/activity.js";
 import type { PastRun } from "../workloads/history/past-runs.js";
 import type { Waits } from "../workloads/history/waits.js";
-import type { PoolKind, Workload, WorkloadRef } from "../workloads/workload.js";
+import type { PoolKind, Subject } from "../workloads/subject.js";
+import type { Workload } from "../workloads/workload.js";
 import type { Tracker } from "./tracker.js";
 
 /** Every option has a default and a description, and its unit in its name. */
@@ -21,6 +23,10 @@ export interface RuleInfo<O extends OptionsSchema> {
   readonly id: string;
   /** What it finds, in one line. */
   readonly summary: string;
+  /** Follows the subject's name in the title of a finding that has closed: `used more slot time`. */
+  readonly pastTense: string;
+  /** Developers' builds fail, start and stop all the time, so its findings on them are suppressed. */
+  readonly productionOnly?: boolean;
   /** Columns of the JOBS view. The rule is off unless the input has at least one column from each inner list. */
   readonly needs: readonly (readonly string[])[];
   /** The rules whose problems this rule's problem can cause on the same workload. */
@@ -53,7 +59,9 @@ export interface Detection {
   /** The severity stays `info`, whatever the cost. */
   readonly infoOnly?: boolean;
   /** It opens no finding, and is listed as suppressed with this name and reason. */
-  readonly suppressedBy?: Omit<Suppression, "title">;
+  readonly suppressedBy?: SuppressionReason;
+  /** The figure in which the job is a spike. The engine keeps it for `earlierSpikes`. */
+  readonly spike?: number;
   readonly fixes: readonly Fix[];
 }
 
@@ -72,7 +80,7 @@ export interface JobContext<O> {
   readonly calendar: Calendar;
   readonly pricing: Pricing;
   readonly pools: Pools;
-  readonly workload: WorkloadRef;
+  readonly workload: Subject;
   /** With this batch's jobs. Undefined when no job of the statement has finished, and for `inspect`. */
   readonly history?: Workload;
   /**
@@ -82,6 +90,8 @@ export interface JobContext<O> {
   poolWaits(): Waits;
   /** The workload's sampled runs that ended before this job did, oldest first: all, or the latest `count`. */
   earlierRuns(count?: number): readonly PastRun[];
+  /** The rule's latest spikes on this workload, dated in UTC. A frequent workload's sampled runs seldom include them. */
+  earlierSpikes(): readonly Sample[];
 }
 
 /** Judges one job at a time, from its plan, insights and failure. The engine's job tracker follows it over time. */
@@ -97,38 +107,41 @@ export interface JobRule<O extends OptionsSchema = OptionsSchema> extends RuleIn
 }
 
 /** Tracks a workload over time. It is asked after each batch in which the workload ran. */
-export interface WorkloadRule<O extends OptionsSchema = OptionsSchema>
-  extends RuleInfo<O>, Tracker<Workload, z.output<O>> {
+export interface WorkloadRule<O extends OptionsSchema = OptionsSchema, State = unknown>
+  extends RuleInfo<O>, Tracker<Workload, z.output<O>, State> {
   readonly kind: "workload";
 }
 
 /** Tracks projects, reservations or principals over time. It is asked after each batch in which one of them had a job. */
-export interface PoolRule<O extends OptionsSchema = OptionsSchema> extends RuleInfo<O>, Tracker<Pool, z.output<O>> {
+export interface PoolRule<O extends OptionsSchema = OptionsSchema, State = unknown>
+  extends RuleInfo<O>, Tracker<Pool, z.output<O>, State> {
   readonly kind: "pool";
   readonly subjects: readonly PoolKind[];
 }
 
 /** The work that one scheduler starts: a DAG, or the dbt runs or other scheduled jobs of one principal. */
 export interface ScheduledWork {
-  readonly ref: WorkloadRef;
+  readonly ref: Subject;
   readonly activity: Activity;
   /** Hours with no jobs are known to have had none up to here. */
   readonly knownUntilMs: number;
-  /** The last hour, counted from 1970, that was read as totals only. Its jobs may have included this work's. */
-  lastUnseenHour(): number | undefined;
+  /** The start of the last hour that was read as totals only, or zero. Its jobs may have included this work's. */
+  lastUnseenHourMs(): number;
   /** The workloads, and the stand-ins for load jobs, whose latest jobs belong to it. */
   workloads(): readonly Workload[];
 }
 
 /** Tracks scheduled work over time. It is asked after every batch, since its problem is that nothing ran. */
-export interface ScheduleRule<O extends OptionsSchema = OptionsSchema>
-  extends RuleInfo<O>, Tracker<ScheduledWork, z.output<O>> {
+export interface ScheduleRule<O extends OptionsSchema = OptionsSchema, State = unknown>
+  extends RuleInfo<O>, Tracker<ScheduledWork, z.output<O>, State> {
   readonly kind: "schedule";
 }
 
 export type Rule = JobRule | WorkloadRule | PoolRule | ScheduleRule;
 
-export const scheduleRule = <O extends OptionsSchema>(rule: Omit<ScheduleRule<O>, "kind">): ScheduleRule<O> => ({
+export const scheduleRule = <O extends OptionsSchema, State = never>(
+  rule: Omit<ScheduleRule<O, State>, "kind">,
+): ScheduleRule<O, State> => ({
   kind: "schedule",
   ...rule,
 });
@@ -138,12 +151,20 @@ export const jobRule = <O extends OptionsSchema>(rule: Omit<JobRule<O>, "kind">)
   ...rule,
 });
 
-export const workloadRule = <O extends OptionsSchema>(rule: Omit<WorkloadRule<O>, "kind">): WorkloadRule<O> => ({
+export const workloadRule = <O extends OptionsSchema, State = never>(
+  rule: Omit<WorkloadRule<O, State>, "kind">,
+): WorkloadRule<O, State> => ({
   kind: "workload",
   ...rule,
 });
 
-export const poolRule = <O extends OptionsSchema>(rule: Omit<PoolRule<O>, "kind">): PoolRule<O> => ({
+export const poolRule = <O extends OptionsSchema, State = never>(
+  rule: Omit<PoolRule<O, State>, "kind">,
+): PoolRule<O, State> => ({
   kind: "pool",
   ...rule,
 });
+
+/** The columns for lack of which a rule is off. `columns` are those of the input, if it does not have them all. */
+export const findMissingColumns = ({ needs }: Rule, columns: ReadonlySet<string> | undefined): string[] =>
+  needs.flatMap((anyOf) => (!columns || anyOf.some((name) => columns.has(name)) ? [] : anyOf.slice(0, 1)));

@@ -42,6 +42,9 @@ export interface ReadOptions {
   readonly patterns?: VolatilePatterns;
 }
 
+/** The key of the one feed that input files make, whatever their projects. */
+export const FILES_FEED = "files";
+
 /** One project and region of BigQuery, or all the input files. */
 export interface Feed {
   /** Names it in state, logs and messages: `my-project/us`, `files`. */

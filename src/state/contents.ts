@@ -1,7 +1,7 @@
 // Defines all that a cycle stores.
 import { type EngineState, emptyState } from "../engine/state.js";
-import { type NotificationLog, emptyNotificationLog } from "../notify/notification-log.js";
 import { type Outbox, emptyOutbox } from "../notify/outbox.js";
+import type { NotificationLog } from "../notify/record.js";
 import type { FeedHealth } from "../notify/source-health.js";
 import type { Cursor } from "../sources/source.js";
 
@@ -22,6 +22,6 @@ export interface State {
 export const newState = (): State => ({
   engine: emptyState(),
   feeds: new Map(),
-  notificationLog: emptyNotificationLog(),
+  notificationLog: new Map(),
   outbox: emptyOutbox(),
 });

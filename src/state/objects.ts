@@ -1,8 +1,8 @@
 // Turns the records of the state into one stored object, and back: a header with the format, then a record on each line.
 import { ServiceError, messageOf } from "../base/errors.js";
-import { migrationFrom } from "./format/migrations.js";
 import { FORMAT_VERSION, type Migration, type StoredRecord } from "./format/stored.js";
 import { readJsonLines, writeJsonLines } from "./json-lines.js";
+import { migrationFrom } from "./migrations/index.js";
 
 const FORMAT = "slotwatch-state";
 

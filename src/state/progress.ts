@@ -9,6 +9,7 @@ const progressSchema = z.object({
   refused: z.array(z.int()),
   notBeforeMs: z.number().optional(),
   lastError: z.string().optional(),
+  receipts: z.record(z.string(), z.string()).optional(),
 }) satisfies z.ZodType<Progress>;
 
 /** One destination's position in the outbox. It is stored separately, and is small enough to write after every send. */

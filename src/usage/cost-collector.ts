@@ -1,12 +1,14 @@
 // Sums hour summaries into the parts of cost rows. `top` and the audit's cost both count with it, so they agree.
 import type { Calendar } from "../base/calendar.js";
 import type { Catalog } from "../workloads/catalog.js";
-import { type DailyTotals, addToDay, readDays } from "../workloads/history/daily-totals.js";
-import { addTotals, noTotals } from "../workloads/history/totals.js";
 import type { ResolvedBatch } from "../workloads/volatile/index.js";
+import { type Cost, NO_COST, addCosts } from "./cost.js";
 import type { DailyRow } from "./daily-rows.js";
+import { type CostsByDay, addDayCost, listDayCosts } from "./days.js";
+import { type Pricing, priceTotals } from "./pricing.js";
+import type { TwoPeriods } from "./split.js";
 import { type RowTraits, rowNameOf } from "./top-keys.js";
-import type { RowPart, TopKey, TwoPeriods } from "./top.js";
+import type { RowPart, TopKey } from "./top.js";
 
 type CountedBatch = Pick<ResolvedBatch, "summaries"> & Partial<ResolvedBatch>;
 
@@ -21,9 +23,12 @@ export interface CostCollector {
 
 type LastRun = NonNullable<RowTraits["workload"]> & { readonly lastEndMs: number };
 
-/** With a calendar, it also keeps each part's totals for each day. */
-export function createCostCollector(by: TopKey, calendar?: Calendar): CostCollector {
-  const sums = new Map<string, TwoPeriods & { traits: RowTraits; fingerprint: string; days: DailyTotals }>();
+/** With a calendar, it also keeps each part's cost for each day. */
+export function createCostCollector(by: TopKey, pricing: Pricing, calendar?: Calendar): CostCollector {
+  const sums = new Map<
+    string,
+    Record<keyof TwoPeriods, Cost> & { traits: RowTraits; fingerprint: string; days?: CostsByDay }
+  >();
   /** By fingerprint. They outlast the catalog's own statements, which it forgets when they stop running. */
   const lastRuns = new Map<string, LastRun>();
   /** Statements that were counted on their own before their generated names were recognised, and what they are runs of. */
@@ -54,10 +59,11 @@ export function createCostCollector(by: TopKey, calendar?: Calendar): CostCollec
           const traits = { unaudited, project: identity.project, tool: identity.tool, principal, reservation, label };
           const { kind, key } = rowNameOf(by, traits);
           const id = `${fingerprint} ${kind} ${key}`;
-          const part = sums.get(id) ?? { traits, fingerprint, current: noTotals(), before: noTotals(), days: [] };
+          const part = sums.get(id) ?? { traits, fingerprint, current: NO_COST, before: NO_COST, days: undefined };
           sums.set(id, part);
-          addTotals(part[period], totals);
-          if (calendar) addToDay(part.days, calendar.dayOf(hourMs), totals);
+          const cost = priceTotals(totals, pricing);
+          part[period] = addCosts(part[period], cost);
+          if (calendar) addDayCost((part.days ??= new Map<number, Cost>()), calendar.dayOf(hourMs), cost);
         }
       }
     },
@@ -67,7 +73,13 @@ export function createCostCollector(by: TopKey, calendar?: Calendar): CostCollec
       return Array.from(sums.values(), ({ traits, fingerprint, current, before, days }) => {
         const workloadId = lastRuns.get(stableFingerprints.get(fingerprint) ?? fingerprint)?.id;
         const workload = workloadId === undefined ? undefined : latestById.get(workloadId);
-        return { name: rowNameOf(by, { ...traits, workload }), workloadId, current, before, days: readDays(days) };
+        return {
+          name: rowNameOf(by, { ...traits, workload }),
+          workloadId,
+          current,
+          before,
+          days: days ? listDayCosts(days) : [],
+        };
       });
     },
   };

@@ -1,15 +1,14 @@
 // Holds the rows of a cost table day by day. `top --state`, the report and the digest cut their periods from these.
 import type { Calendar } from "../base/calendar.js";
 import { type Catalog, readAccounts } from "../workloads/catalog.js";
-import type { DayTotals } from "../workloads/history/daily-totals.js";
-import { noTotals } from "../workloads/history/totals.js";
+import { NO_COST } from "./cost.js";
+import { type Daily, type DayRange, costIn } from "./days.js";
+import { type Pricing, priceDays } from "./pricing.js";
 import { noValue, rowNameOf, unauditedRow } from "./top-keys.js";
 import { type RowName, type RowPart, type TopKey, labelOf } from "./top.js";
-import { type DayRange, type WorkloadUsage, totalIn, usageByWorkload } from "./usage.js";
+import { type WorkloadUsage, usageByWorkload } from "./usage.js";
 
-export interface DailyRow extends Pick<RowPart, "name" | "workloadId"> {
-  readonly days: readonly DayTotals[];
-}
+export type DailyRow = Pick<RowPart, "name" | "workloadId"> & Daily;
 
 function nameWorkloadRow(by: TopKey, { workload, unaudited, oneOffs }: WorkloadUsage): RowName {
   const key = labelOf(by);
@@ -26,10 +25,13 @@ function nameWorkloadRow(by: TopKey, { workload, unaudited, oneOffs }: WorkloadU
 export const rowsOfWorkloads = (usage: Iterable<WorkloadUsage>, by: TopKey): DailyRow[] =>
   Array.from(usage, (one) => ({ name: nameWorkloadRow(by, one), workloadId: one.workload.id, days: one.days }));
 
-export const rowsOfCatalog = (catalog: Catalog, by: TopKey, calendar: Calendar): DailyRow[] =>
+export const rowsOfCatalog = (catalog: Catalog, by: TopKey, calendar: Calendar, pricing: Pricing): DailyRow[] =>
   by === "principal" || by === "reservation"
-    ? readAccounts(catalog, calendar).map((account) => ({ name: rowNameOf(by, account), days: account.days() }))
-    : rowsOfWorkloads(usageByWorkload(catalog, calendar), by);
+    ? readAccounts(catalog, calendar).map((account) => ({
+        name: rowNameOf(by, account),
+        days: priceDays(account.days(), pricing),
+      }))
+    : rowsOfWorkloads(usageByWorkload(catalog, calendar, pricing), by);
 
 /** The equally long range that ends where this one begins. */
 export const rangeBefore = ({ fromDay, toDay }: DayRange): DayRange => ({
@@ -40,5 +42,5 @@ export const rangeBefore = ({ fromDay, toDay }: DayRange): DayRange => ({
 /** The rows that have a job in either range. */
 export const partsIn = (rows: readonly DailyRow[], range: DayRange, before?: DayRange): RowPart[] =>
   rows
-    .map((row) => ({ ...row, current: totalIn([row], range), before: before ? totalIn([row], before) : noTotals() }))
+    .map((row) => ({ ...row, current: costIn([row], range), before: before ? costIn([row], before) : NO_COST }))
     .filter((part) => part.current.jobs + part.before.jobs > 0);

@@ -1,8 +1,7 @@
 // Adds up what a whole audited period cost, and finds its costliest workloads.
 import { formatSlotTime, formatUsd, plural } from "../base/units.js";
-import { sumTotals } from "../workloads/history/totals.js";
-import type { Pricing } from "./pricing.js";
-import { costOf, rankRows, type RowPart } from "./top.js";
+import { rankOf, sumCosts } from "./cost.js";
+import { type RowPart, rankRows } from "./top.js";
 
 export interface WorkloadCost {
   readonly id: string;
@@ -28,18 +27,18 @@ export interface PeriodCost {
 const MAX_COSTLIEST = 5;
 
 /** The total and the first rows of `top`, from the parts of its rows by workload. */
-export function periodCostOf(parts: readonly RowPart[], pricing: Pricing): PeriodCost {
-  const { usd, unpricedSlotMs, unpricedJobs } = costOf(sumTotals(parts.map(({ current }) => current)), pricing);
+export function periodCostOf(parts: readonly RowPart[]): PeriodCost {
+  const { usd, unpricedSlotMs, unpricedJobs } = sumCosts(parts.map(({ current }) => current));
   const ofWorkloads = parts.filter(({ name }) => name.workload);
-  const { rows } = rankRows(ofWorkloads, { by: "workload", compare: false, limit: MAX_COSTLIEST }, pricing);
+  const { rows } = rankRows(ofWorkloads, { by: "workload", compare: false, limit: MAX_COSTLIEST });
   const costliest = rows
-    .filter((row) => (row.usd ?? 0) + row.unpricedSlotMs > 0)
+    .filter((row) => rankOf(row) > 0)
     .flatMap(({ workload, key, jobs, slotMs, onDemandBytes, usd }) =>
       workload
         ? { id: workload.id, name: key, project: workload.project, jobs, slotMs, onDemandBytes, usd: usd ?? 0 }
         : [],
     );
-  return { usd: usd ?? 0, unpricedSlotMs, unpricedJobs, costliest };
+  return { usd, unpricedSlotMs, unpricedJobs, costliest };
 }
 
 /** `About $412, and 310 slot-hours on reservations that have no price.` Undefined when nothing is known to cost anything. */

@@ -2,30 +2,30 @@
 import type { Calendar } from "../base/calendar.js";
 import { groupBy, lazy } from "../base/collections.js";
 import { shortHash } from "../base/hash.js";
-import { median } from "../base/statistics.js";
+import { sumOf } from "../base/statistics.js";
 import { FREE_RESERVATION } from "../job/job.js";
 import { type Origin, keyOfAccount } from "../workloads/accounts.js";
 import { type Catalog, readAccounts } from "../workloads/catalog.js";
-import { type DayTotals, mergeDays } from "../workloads/history/daily-totals.js";
-import type { Totals } from "../workloads/history/totals.js";
-import type { PoolKind, WorkloadRef } from "../workloads/workload.js";
-import { type Pricing, usdOfTotals } from "./pricing.js";
-import { type WorkloadUsage, totalsByDay, usageByWorkload } from "./usage.js";
+import { type PoolKind, type Subject, poolSubject } from "../workloads/subject.js";
+import { type Cost, medianCost, scaleCost } from "./cost.js";
+import { type DayCost, costsByDay, listDayCosts, sumByDay } from "./days.js";
+import { type Pricing, priceDays } from "./pricing.js";
+import { type WorkloadUsage, usageByWorkload } from "./usage.js";
 
 /** A pool, as rules see it. Its parts are computed when they are first asked for. */
 export interface Pool {
   readonly kind: PoolKind;
-  readonly ref: WorkloadRef;
+  readonly ref: Subject;
   /** For a principal: the reservation or the project that its jobs are billed to. */
   readonly parent?: Pool;
-  /** Exact totals for each day on which it had a job, oldest first. */
-  days(): readonly DayTotals[];
+  /** The cost of each day on which it had a job, oldest first. */
+  days(): readonly DayCost[];
   /** The same for the jobs that are billed to it. For a project, that leaves out those on a reservation. */
-  billedDays(): readonly DayTotals[];
-  /** The first whole day that is known. From then on, a day with no totals had no jobs. */
+  billedDays(): readonly DayCost[];
+  /** The first whole day that is known. From then on, a day with no cost had no jobs. */
   firstDay(): number;
   /** Seven times its median day. */
-  usualWeek(): { readonly slotMs: number; readonly usd: number };
+  usualWeek(): Cost;
   /** The projects in which it has had jobs. */
   projects(): readonly Pool[];
   /** The principals whose jobs are billed to it. */
@@ -39,6 +39,8 @@ export interface Pools {
   projectOf(where: Partial<Record<"project" | "region", string | null>>): Pool | undefined;
   /** The pool of a job's principal. Its `parent` is the pool that the job is billed to. */
   principalOf(origin: Origin): Pool | undefined;
+  /** The slots that a job competes for, even if no job on them has finished yet. */
+  slotsOf(origin: Origin): Subject;
 }
 
 const ids = new Map<string, string>();
@@ -49,59 +51,69 @@ function poolId(key: string): string {
   return id;
 }
 
-export const poolRef = (
-  subject: WorkloadRef["subject"],
-  id: string,
-  name: string,
-  { project, region, principal }: Origin,
-): WorkloadRef => ({
-  id,
-  name,
-  kind: "pool",
-  subject,
-  tool: null,
-  project: project ?? null,
-  region: region ?? null,
-  writes: null,
-  principal: principal ?? null,
-  labels: {},
-});
-
-/** The id of `slotPoolRef`, which is quicker to get. */
+/** The id of the slots that a job competes for: its reservation's, or its project's on demand. */
 export const slotPoolId = ({ reservation, project, region }: Origin): string =>
   poolId(reservation || `${project} ${region}`);
 
-const projectRef = ({ project, region }: Origin): WorkloadRef =>
-  poolRef("project", slotPoolId({ project, region }), `project ${project ?? "unknown"}`, { project, region });
+const projectSubject = ({ project, region }: Origin) =>
+  poolSubject({ subject: "project" }, slotPoolId({ project, region }), `project ${project ?? "unknown"}`, {
+    project,
+    region,
+  });
+
+const reservationSubject = (reservation: string, projects: readonly string[], { region }: Origin) =>
+  poolSubject(
+    { subject: "reservation", reservation, projects },
+    slotPoolId({ reservation }),
+    `reservation ${reservation}`,
+    { region },
+  );
 
 const principalId = (origin: Origin) => shortHash("principal", slotPoolId(origin), origin.principal);
-
-/** The slots that a job competes for: its reservation's, or its project's on demand. */
-export function slotPoolRef(origin: Origin): WorkloadRef {
-  const { reservation, project, region } = origin;
-  if (reservation) return poolRef("reservation", slotPoolId(origin), `reservation ${reservation}`, { project, region });
-  const ref = projectRef(origin);
-  return reservation === null ? { ...ref, name: `on-demand ${ref.name}` } : ref;
-}
 
 type Accounts = ReturnType<typeof readAccounts>;
 
 const USUAL_DAYS = 28;
 
-const daysOfAll = (accounts: Accounts) => mergeDays(accounts.flatMap((account) => account.days()));
+/** The busiest first. */
+function listProjects(accounts: Accounts): string[] {
+  const groups = [...groupBy(accounts, ({ project }) => project)];
+  const slotMsOf = (own: Accounts) =>
+    groups.length > 1
+      ? sumOf(
+          own.flatMap((one) => one.days()),
+          ({ totals }) => totals.slotMs,
+        )
+      : 0;
+  return groups
+    .flatMap(([project, own]) => (project === undefined ? [] : { project, slotMs: slotMsOf(own) }))
+    .sort((a, b) => b.slotMs - a.slotMs)
+    .map(({ project }) => project);
+}
 
 const keyOfOwner = ({ project, region, principal }: Partial<Record<keyof Origin, string | null>>) =>
   `${project ?? ""} ${region ?? ""} ${principal ?? ""}`;
 
 export function poolsOf(catalog: Catalog, calendar: Calendar, pricing: Pricing, nowMs: number): Pools {
-  const usage = lazy(() => groupBy(usageByWorkload(catalog, calendar), ({ workload }) => keyOfOwner(workload)));
+  const daysOfAll = (accounts: Accounts) =>
+    listDayCosts(sumByDay(accounts.map((account) => ({ days: priceDays(account.days(), pricing) }))));
+  const usage = lazy(() =>
+    groupBy(usageByWorkload(catalog, calendar, pricing), ({ workload }) => keyOfOwner(workload)),
+  );
 
-  function createPool(kind: PoolKind, ref: WorkloadRef, all: Accounts, billed: Accounts, parent?: Pool): Pool {
+  function createPool(kind: PoolKind, ref: Subject, all: Accounts, billed: Accounts, parent?: Pool): Pool {
     const days = lazy(() => daysOfAll(all));
     const principals = lazy(() =>
       Array.from(groupBy(billed, ({ principal }) => principal).values(), (own) => {
         const name = own[0].principal ?? "an unknown principal";
-        return createPool("principal", poolRef("principal", principalId(own[0]), name, own[0]), own, own, pool);
+        const where = ref.reservation ? { reservation: ref.reservation, projects: listProjects(own) } : {};
+        return createPool(
+          "principal",
+          poolSubject({ subject: "principal", ...where }, principalId(own[0]), name, own[0]),
+          own,
+          own,
+          pool,
+        );
       }),
     );
     const pool: Pool = {
@@ -116,12 +128,7 @@ export function poolsOf(catalog: Catalog, calendar: Calendar, pricing: Pricing, 
       usualWeek: lazy(() => {
         const toDay = calendar.dayOf(nowMs);
         const fromDay = Math.min(toDay, Math.max(pool.firstDay(), toDay - USUAL_DAYS));
-        const totals = totalsByDay([{ days: days() }], { fromDay, toDay });
-        const weekOf = (figureOf: (day: Totals) => number) => 7 * (median(totals.map(figureOf)) || 0);
-        return {
-          slotMs: weekOf((day) => day.slotMs - day.freeSlotMs),
-          usd: weekOf((day) => usdOfTotals(day, pricing)),
-        };
+        return scaleCost(medianCost(costsByDay([{ days: days() }], { fromDay, toDay })), 7);
       }),
       principals: () => (parent ? [] : principals()),
       workloads: lazy(() => [...new Set(all.map(keyOfOwner))].flatMap((owner) => usage().get(owner) ?? [])),
@@ -137,15 +144,17 @@ export function poolsOf(catalog: Catalog, calendar: Calendar, pricing: Pricing, 
         id,
         createPool(
           "project",
-          projectRef(all[0]),
+          projectSubject(all[0]),
           all,
           all.filter(({ reservation }) => !reservation),
         ),
       );
     }
-    const reserved = accounts.filter(({ reservation }) => reservation && reservation !== FREE_RESERVATION);
-    for (const [id, all] of groupBy(reserved, slotPoolId))
-      pools.set(id, createPool("reservation", slotPoolRef(all[0]), all, all));
+    for (const [reservation, all] of groupBy(accounts, (account) => account.reservation)) {
+      if (!reservation || reservation === FREE_RESERVATION) continue;
+      const ref = reservationSubject(reservation, listProjects(all), all[0]);
+      pools.set(ref.id, createPool("reservation", ref, all, all));
+    }
     return pools;
   });
   const principalPools = lazy(
@@ -159,5 +168,14 @@ export function poolsOf(catalog: Catalog, calendar: Calendar, pricing: Pricing, 
     get: (id) => billingPools().get(id) ?? principalPools().get(id),
     projectOf,
     principalOf: (origin) => principalPools().get(principalId(origin)),
+    slotsOf(origin) {
+      const { reservation, project } = origin;
+      if (!reservation) {
+        const subject = projectSubject(origin);
+        return reservation === null ? { ...subject, name: `on-demand ${subject.name}` } : subject;
+      }
+      const known = billingPools().get(slotPoolId(origin))?.ref.projects ?? [];
+      return reservationSubject(reservation, [...new Set([...known, ...(project ? [project] : [])])], origin);
+    },
   };
 }

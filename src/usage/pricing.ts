@@ -1,8 +1,12 @@
-// Turns bytes and slot time into dollars.
+// Turns what jobs used into a cost. Nothing else reads a price.
+//
+// The state keeps quantities and not dollars, so a new price applies to the whole history and does not look like a rise.
 import { HOUR, TIB } from "../base/units.js";
-import { failedForFree } from "../job/failure.js";
-import type { Job } from "../job/job.js";
-import type { Totals } from "../workloads/history/totals.js";
+import type { Billing, Use } from "../job/billing.js";
+import type { DayTotals } from "../workloads/history/daily-totals.js";
+import { type Totals, countRuns, totalsOfUse } from "../workloads/history/totals.js";
+import type { Cost } from "./cost.js";
+import type { DayCost } from "./days.js";
 
 export interface Pricing {
   readonly onDemandUsdPerTib: number;
@@ -10,50 +14,30 @@ export interface Pricing {
   readonly usdPerSlotHour?: number;
 }
 
-/** The Enterprise edition's list price. Unpriced slot time is ranked at it, and is never shown as dollars. */
-export const LIST_USD_PER_SLOT_HOUR = 0.06;
-
 /** Training a built-in model on demand costs this many times the price of a query. Other models cost less. */
 const MODEL_PRICE_FACTOR = 50;
 
-interface Billed {
-  readonly onDemandBytes?: number;
-  /** The part of `onDemandBytes` that trained models. */
-  readonly modelBytes?: number;
-  readonly reservedSlotMs?: number;
+export function priceTotals(totals: Totals, { onDemandUsdPerTib, usdPerSlotHour }: Pricing): Cost {
+  const { jobs, slotMs, onDemandSlotMs, freeSlotMs, onDemandBytes, modelBytes, unpricedJobs } = totals;
+  // This includes the jobs whose source gives no reservation.
+  const reservedSlotMs = slotMs - onDemandSlotMs - freeSlotMs;
+  const tib = (onDemandBytes + (MODEL_PRICE_FACTOR - 1) * modelBytes) / TIB;
+  return {
+    jobs,
+    runs: countRuns(totals),
+    slotMs,
+    reservedSlotMs,
+    freeSlotMs,
+    onDemandBytes,
+    usd: tib * onDemandUsdPerTib + (reservedSlotMs / HOUR) * (usdPerSlotHour ?? 0),
+    unpricedSlotMs: usdPerSlotHour === undefined ? reservedSlotMs : 0,
+    unpricedJobs,
+  };
 }
 
-/** On-demand jobs are billed by bytes, so their slot time is not money. Null where there is no price. */
-export function usdOf({ onDemandBytes, modelBytes = 0, reservedSlotMs }: Billed, pricing: Pricing): number | null {
-  const { onDemandUsdPerTib, usdPerSlotHour } = pricing;
-  const tib = onDemandBytes === undefined ? null : (onDemandBytes + (MODEL_PRICE_FACTOR - 1) * modelBytes) / TIB;
-  const bytes = tib === null ? null : tib * onDemandUsdPerTib;
-  if (reservedSlotMs === undefined || usdPerSlotHour === undefined) return bytes;
-  return (bytes ?? 0) + (reservedSlotMs / HOUR) * usdPerSlotHour;
-}
+export const priceDays = (days: readonly DayTotals[], pricing: Pricing): (DayTotals & DayCost)[] =>
+  days.map(({ day, totals }) => ({ day, totals, cost: priceTotals(totals, pricing) }));
 
-/** The slot time that a reservation pays for. It includes that of jobs whose source gives no reservation. */
-export const reservedSlotMsOf = ({ slotMs, onDemandSlotMs, freeSlotMs }: Totals): number =>
-  slotMs - onDemandSlotMs - freeSlotMs;
-
-/** What can be priced of some totals. */
-export const usdOfTotals = (totals: Totals, pricing: Pricing): number =>
-  usdOf(
-    { onDemandBytes: totals.onDemandBytes, modelBytes: totals.modelBytes, reservedSlotMs: reservedSlotMsOf(totals) },
-    pricing,
-  ) ?? 0;
-
-/** Puts bytes and slot time on one scale, for comparing and ordering only: dollars, with unpriced slots at list price. */
-export const rankingUsdOf = (totals: Totals, pricing: Pricing): number =>
-  usdOfTotals(totals, { ...pricing, usdPerSlotHour: pricing.usdPerSlotHour ?? LIST_USD_PER_SLOT_HOUR });
-
-/** Prices a part of one job's cost, in the way that the job is billed. */
-export function usdOfJob(
-  job: Job,
-  { bytes, slotMs }: { bytes?: number; slotMs?: number },
-  pricing: Pricing,
-): number | null {
-  if (job.reservation !== null) return usdOf({ reservedSlotMs: slotMs }, pricing);
-  if (failedForFree(job)) return null;
-  return usdOf({ onDemandBytes: bytes, modelBytes: job.statementType === "CREATE_MODEL" ? bytes : 0 }, pricing);
-}
+/** The cost of a part of one run, such as the slot time that a skewed stage wasted. */
+export const priceUse = ({ slotMs = 0, bytes = 0 }: Partial<Use>, billing: Billing, pricing: Pricing): Cost =>
+  priceTotals(totalsOfUse({ slotMs, bytes }, billing), pricing);

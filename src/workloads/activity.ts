@@ -21,20 +21,12 @@ const DAG_LABEL = "airflow-dag";
 const FREQUENT_JOBS_A_DAY = 4;
 
 /** Undefined for what no scheduler runs, such as a dashboard. */
-export function keyOfActivity({
-  identity,
-  unaudited,
-  development,
-  firstMs,
-  lastMs,
-  history,
-}: Statement): string | undefined {
+export function keyOfActivity({ identity, unaudited, firstMs, lastMs, history }: Statement): string | undefined {
   const { project, region, principal, labels, tool, scheduled, writes } = identity;
   const writesDaily = writes !== undefined && lastMs - firstMs > 2 * DAY;
   // An export or an application only reads. So does a dashboard, but that has its tool's mark or rests on some days.
   const readsDaily = !unaudited && !tool && !writes && isServiceAccount(principal) && ranAllWeek(history.days);
-  if (development || !(unaudited ? unaudited === "not-a-query" : scheduled || writesDaily || readsDaily))
-    return undefined;
+  if (!(unaudited ? unaudited === "not-a-query" : scheduled || writesDaily || readsDaily)) return undefined;
   // One account often runs an hourly and a nightly schedule, and either can stop alone.
   const frequent = !unaudited && jobsOnRecentDay(history.days) >= FREQUENT_JOBS_A_DAY;
   const work = unaudited ?? (readsDaily ? "reads" : tool);
@@ -77,13 +69,13 @@ export function dropOldActivity(activity: Activity, atMs: number): void {
   activity.firstDay += count;
 }
 
-/** Counted from 1970, oldest first. */
-export const activeHours = ({ firstDay, hours }: Activity): number[] =>
+/** The start of each hour in which a job ended, oldest first. */
+export const activeHoursMs = ({ firstDay, hours }: Activity): number[] =>
   hours.flatMap((bits, i) =>
     Array.from({ length: 24 }, (_, hour) => hour).flatMap((hour) =>
-      bits & (1 << hour) ? 24 * (firstDay + i) + hour : [],
+      bits & (1 << hour) ? (firstDay + i) * DAY + hour * HOUR : [],
     ),
   );
 
-export const lastActiveHour = ({ firstDay, hours }: Activity): number =>
-  24 * (firstDay + hours.length - 1) + 31 - Math.clz32(hours.at(-1) ?? 0);
+export const lastActiveHourMs = ({ firstDay, hours }: Activity): number =>
+  (firstDay + hours.length - 1) * DAY + (31 - Math.clz32(hours.at(-1) ?? 0)) * HOUR;

@@ -21,6 +21,7 @@ import type { Identity } from "./identity.js";
 import { type Matcher, matches } from "./matcher.js";
 import { scopeKey } from "./scope.js";
 import { type Stubs, addStub, findStub, forgetStubs, removeStub } from "./stubs.js";
+import { findTables } from "./tables.js";
 import type { Statement } from "./workload.js";
 
 /** The cost of one principal's one-off queries, which have no statement left to carry it. */
@@ -150,6 +151,7 @@ function newStatement(catalog: Catalog, summary: HourSummary): Statement {
     lastMs: firstEndMs,
     reservation: undefined,
     development: undefined,
+    tables: findTables(identity, undefined),
     history,
   };
   catalog.statements.set(fingerprint, statement);
@@ -180,6 +182,7 @@ export function recordHour(
   if (summary.lastEndMs >= statement.lastMs) {
     statement.lastMs = summary.lastEndMs;
     statement.development = summary.development || undefined;
+    if (summary.typical) statement.tables = findTables(identity, summary.typical);
     for (const { reservation } of summary.shares) if (reservation) statement.reservation = reservation;
     // An unchanged text is kept as it is, so that a batch's copy of it can be freed.
     const { text } = statement.identity;

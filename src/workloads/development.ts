@@ -1,4 +1,4 @@
-// Tells a developer's or a CI build from production, since those fail, start and stop all the time.
+// Recognises the names of a developer's or a CI build. They are only a hint: a workload's schedule overrules them.
 import type { Job } from "../job/job.js";
 import type { Identity } from "./identity.js";
 
@@ -15,7 +15,7 @@ const LOCAL = hasPart("local");
 const CI = /^(?:ci|test)$|(?:^|[^a-z])ci(?:[^a-z]|$)|(?:^|[^a-z])(?:pr|mr)[_-]?[\d*]/i;
 
 /** It goes by the names of the dbt target, the dataset and the project. A target that is named for production wins. */
-export function isDevelopment({ sql, labels }: Job, { tool, writes, project = "", principal }: Identity): boolean {
+export function hasDevelopmentName({ sql, labels }: Job, { tool, writes, project = "", principal }: Identity): boolean {
   const target = tool === "dbt" ? (sql?.tags.namespace ?? labels.target_name ?? "") : "";
   if (PRODUCTION.test(target)) return false;
   const dataset = writes?.split(".").at(-2) ?? "";

@@ -2,12 +2,13 @@
 import { groupBy } from "../base/collections.js";
 import { shortHash } from "../base/hash.js";
 import { HOUR, floorTo } from "../base/units.js";
-import { failedForFree, ranOutOfResources } from "../job/failure.js";
-import { BACKGROUND, FREE_RESERVATION, type Job, OWN_LABEL, endOf, isScript } from "../job/job.js";
-import { isDevelopment } from "./development.js";
+import { billingOf } from "../job/billing.js";
+import { ranOutOfResources } from "../job/failure.js";
+import { BACKGROUND, type Job, OWN_LABEL, endOf, isScript } from "../job/job.js";
+import { hasDevelopmentName } from "./development.js";
 import { type Failures, type Outcomes, addFailures } from "./history/outcomes.js";
-import { SAMPLE_SIZE, type SampledRun, byEnd, lowestRanked, rankOf, runOf } from "./history/run.js";
-import { type NotJudged, type Share, type Totals, sumTotals } from "./history/totals.js";
+import { SAMPLE_SIZE, type SampledRun, byEnd, lowestRanked, sampleRankOf, runOf } from "./history/run.js";
+import { type NotJudged, type Share, type Totals, sumTotals, totalsOfUse } from "./history/totals.js";
 import { NO_WAITS, type Waits, addWaits, waitsOfOne } from "./history/waits.js";
 import { type Identity, identify } from "./identity.js";
 import { type Matcher, matches } from "./matcher.js";
@@ -18,7 +19,7 @@ export interface HourSummary extends Outcomes {
   readonly identity: Identity;
   /** Set on the stand-in statements that carry the cost of jobs which are not audited. */
   readonly unaudited?: NotJudged;
-  /** A developer's or a CI build. */
+  /** Its names suggest a developer's or a CI build. */
   readonly development: boolean;
   readonly hourMs: number;
   readonly firstEndMs: number;
@@ -107,21 +108,15 @@ function standIn(job: Job, reason: NotJudged): Identity {
 }
 
 function totalsOf({ like, count, slotMs, bytesBilled }: JobGroup, reason: NotJudged | undefined): Totals {
-  const costed = !isScript(like);
-  const onDemand = costed && like.reservation === null;
-  const chargedBytes = onDemand && !failedForFree(like) ? bytesBilled : 0;
-  const billed = reason !== "not-a-query" && reason !== "background" && !like.cacheHit && !like.error;
-  return {
-    jobs: count,
-    slotMs: costed ? slotMs : 0,
-    onDemandSlotMs: onDemand ? slotMs : 0,
-    freeSlotMs: costed && like.reservation === FREE_RESERVATION ? slotMs : 0,
-    onDemandBytes: chargedBytes,
-    modelBytes: like.statementType === "CREATE_MODEL" ? chargedBytes : 0,
-    unpricedJobs: onDemand && billed && like.bytesBilled === undefined ? count : 0,
-    notJudged: reason ? { [reason]: count } : {},
-    withoutPlan: !reason && !like.stages ? count : 0,
-  };
+  // A script's cost is counted through its children.
+  const use = isScript(like) ? { slotMs: 0, bytes: 0 } : { slotMs, bytes: bytesBilled };
+  const totals = totalsOfUse(use, billingOf(like), count);
+  const billed =
+    reason !== "not-a-query" && reason !== "background" && !isScript(like) && !like.cacheHit && !like.error;
+  if (billed && like.reservation === null && like.bytesBilled === undefined) totals.unpricedJobs = count;
+  if (reason) totals.notJudged[reason] = count;
+  else if (!like.stages) totals.withoutPlan = count;
+  return totals;
 }
 
 interface IdentifiedGroup {
@@ -137,7 +132,7 @@ export function worstOf(jobs: readonly Job[]): Job[] {
     let [best, bestScore]: [Job | undefined, number] = [undefined, 0];
     for (const job of jobs) {
       const value = score(job);
-      if (value > bestScore || (best && value === bestScore && rankOf(job.id) < rankOf(best.id))) {
+      if (value > bestScore || (best && value === bestScore && sampleRankOf(job.id) < sampleRankOf(best.id))) {
         [best, bestScore] = [job, value];
       }
     }
@@ -182,7 +177,7 @@ function ofOneRun(part: IdentifiedGroup, options: SummaryOptions): HourSummary {
   return {
     identity: part.identity,
     unaudited: undefined,
-    development: isDevelopment(like, part.identity),
+    development: hasDevelopmentName(like, part.identity),
     hourMs: floorTo(firstEndMs, HOUR),
     firstEndMs,
     lastEndMs,
@@ -218,7 +213,7 @@ function merge(parts: readonly [IdentifiedGroup, ...IdentifiedGroup[]], options:
   return {
     identity,
     unaudited,
-    development: isDevelopment(first.like, identity),
+    development: hasDevelopmentName(first.like, identity),
     hourMs: floorTo(first.firstEndMs, HOUR),
     firstEndMs: parts.reduce((ms, { group }) => Math.min(ms, group.firstEndMs), Infinity),
     lastEndMs: parts.reduce((ms, { group }) => Math.max(ms, group.lastEndMs), -Infinity),

@@ -3,11 +3,16 @@ import { shortHash } from "../base/hash.js";
 import type { Job, Labels, ToolIds } from "../job/job.js";
 import { maskSql } from "../job/sql-text.js";
 import { isOutline } from "./read-sql.js";
-import { findFirstRead, findWrite, hasRandomName, isTemporary, stableTableName } from "./table-names.js";
+import {
+  findFirstRead,
+  findWrite,
+  hasRandomName,
+  isInHiddenDataset,
+  isTemporary,
+  stableTableName,
+} from "./table-names.js";
 import { type Owner, type Tool, findOwner, findToolIds, isScheduler } from "./tools/index.js";
 import type { ToolName } from "./tools/tool.js";
-
-export { stableTableName };
 
 /** One statement of one owner, as it was last seen. Its runs are stored under its fingerprint. */
 export interface Identity {
@@ -33,8 +38,6 @@ export interface Identity {
   readonly labels: Labels;
   readonly toolIds?: ToolIds;
 }
-
-const isResultCache = (table: string) => /(^|\.)_[^.]*\.[^.]+$/.test(table);
 
 /** The part of an identity that is the same for every run. */
 type StableIdentity = Omit<Identity, "text" | "principal" | "labels" | "toolIds">;
@@ -121,7 +124,7 @@ function cachedIdentity(job: Job, owner: Owner, destination: string | undefined)
 }
 
 export function identify(job: Job, workloadLabels: readonly string[] = []): Identity {
-  const destination = job.destination && !isResultCache(job.destination) ? job.destination : undefined;
+  const destination = job.destination && !isInHiddenDataset(job.destination) ? job.destination : undefined;
   const stable = cachedIdentity(job, findOwner(job, workloadLabels), destination);
   // Spelled out, because a spread with more fields after it takes longer than all the rest.
   return {

@@ -1,6 +1,7 @@
 // Tests a workload or a finding against a `match` of the configuration.
 import picomatch from "picomatch";
 import type { Labels } from "../job/job.js";
+import { byProject } from "./subject.js";
 
 type Globs = string | readonly string[];
 
@@ -23,9 +24,17 @@ export interface Matchable {
   readonly id?: string;
   readonly name?: string;
   readonly project?: string | null;
+  readonly projects?: readonly string[];
   readonly region?: string | null;
   readonly principal?: string | null;
   readonly labels: Labels;
+}
+
+interface MatchableFinding {
+  readonly id: string;
+  readonly incidentId?: string;
+  readonly rule: string;
+  readonly severity?: string;
 }
 
 const compiled = new Map<string, RegExp>();
@@ -43,11 +52,7 @@ function fits(globs: Globs | undefined, value: string | null | undefined): boole
 }
 
 /** A key about findings does not match when no finding is given. */
-export function matches(
-  matcher: Matcher,
-  owner: Matchable,
-  finding?: { readonly id: string; readonly incidentId?: string; readonly rule: string; readonly severity?: string },
-): boolean {
+export function matches(matcher: Matcher, owner: Matchable, finding?: MatchableFinding): boolean {
   return (
     fits(matcher.project, owner.project) &&
     fits(matcher.region, owner.region) &&
@@ -59,3 +64,11 @@ export function matches(
     (fits(matcher.id, finding?.id) || fits(matcher.id, finding?.incidentId))
   );
 }
+
+/** For what shows a subject to someone: a reservation concerns each of its projects. */
+export const matchesInAnyProject = (matcher: Matcher, owner: Matchable): boolean =>
+  byProject(owner).some((one) => matches(matcher, one));
+
+/** For what mutes or accepts a finding: one project cannot do that for the others. */
+export const matchesInEveryProject = (matcher: Matcher, owner: Matchable, finding: MatchableFinding): boolean =>
+  byProject(owner).every((one) => matches(matcher, one, finding));

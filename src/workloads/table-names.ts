@@ -16,6 +16,9 @@ export function stableTableName(table: string): string {
   return maskVolatile(dotted(dataset?.startsWith("_") ? undefined : dataset, name));
 }
 
+/** Such as a query's cached result, or a script's temporary table. */
+export const isInHiddenDataset = (table: string): boolean => /(^|\.)_[^.]*\.[^.]+$/.test(table);
+
 /** The words that open a statement which writes a table, up to and with that table, and the table as it is spelled. */
 export function findWrite(masked: string): { clause: string; table: string } | undefined {
   const [clause, table] = WRITE.exec(masked) ?? [];

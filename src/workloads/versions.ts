@@ -2,12 +2,12 @@
 import type { Calendar } from "../base/calendar.js";
 import { groupBy, lazy } from "../base/collections.js";
 import { DAY, HOUR } from "../base/units.js";
+import type { Lateness } from "../detection/schedule.js";
 import type { Catalog } from "./catalog.js";
 import { RUNS_PER_DAY } from "./history/history.js";
 import { packedCount } from "./history/packed-runs.js";
 import { type PastRun, readPastRuns } from "./history/past-runs.js";
 import type { Identity } from "./identity.js";
-import type { Lateness } from "./schedule.js";
 import { shortlistFrom, similarity, verbOf } from "./similar.js";
 import { type Statement, type Versions, type Workload, workloadOf } from "./workload.js";
 

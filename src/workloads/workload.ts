@@ -1,8 +1,9 @@
-// Defines a statement, a workload (the versions of one recurring statement), and how findings refer to either.
+// Defines a statement, and a workload: the versions of one recurring statement.
 import type { Calendar } from "../base/calendar.js";
 import { flatten, lazy } from "../base/collections.js";
 import { HOUR } from "../base/units.js";
-import type { Labels, ToolIds } from "../job/job.js";
+import { type Schedule, scheduleOf } from "../detection/schedule.js";
+import type { Billing } from "../job/billing.js";
 import { type DayTotals, mergeDays, readDays } from "./history/daily-totals.js";
 import type { RunHistory } from "./history/history.js";
 import { type Failures, joinOutcomes } from "./history/outcomes.js";
@@ -10,30 +11,9 @@ import { type FigureSeries, type PastRun, columnOf, readPastRuns } from "./histo
 import type { Figure } from "./history/run.js";
 import { type NotJudged, countRuns } from "./history/totals.js";
 import type { Identity } from "./identity.js";
-import { type Schedule, scheduleOf } from "./schedule.js";
-import { type Tool, findToolUrl } from "./tools/index.js";
-
-export type PoolKind = "reservation" | "project" | "principal";
-
-/** A workload or a pool, as findings, events and the digest name it. */
-export interface WorkloadRef {
-  readonly id: string;
-  readonly name: string;
-  /** A `pool` holds many workloads, and `subject` says what it is. */
-  readonly kind: "pipeline" | "ad-hoc" | "pool";
-  readonly subject?: PoolKind | "schedule";
-  readonly tool: Tool | null;
-  readonly project: string | null;
-  readonly region: string | null;
-  /** The table that it writes, which tells apart two statements of one name. */
-  readonly writes: string | null;
-  /** Of its latest run, as are the labels. */
-  readonly principal: string | null;
-  readonly labels: Labels;
-  /** For a BI query: the tool's ids for a recent run, and the page that they lead to if its address is known. */
-  readonly toolIds?: ToolIds;
-  readonly toolUrl?: string;
-}
+import type { WorkloadSubject } from "./subject.js";
+import type { StatementTables } from "./tables.js";
+import { findToolUrl } from "./tools/index.js";
 
 /** One version of a workload's SQL, and its runs. */
 export interface Statement {
@@ -46,8 +26,10 @@ export interface Statement {
   lastMs: number;
   /** The last reservation that it ran on, even if it has since run on demand. */
   reservation?: string;
-  /** Its latest run was a developer's or a CI build. */
+  /** The names in its latest run suggest a developer's or a CI build. */
   development?: boolean;
+  /** Those of its latest successful run. */
+  tables: StatementTables;
   readonly history: RunHistory;
 }
 
@@ -62,7 +44,7 @@ export interface Workload {
   readonly latest: Statement;
   /** The end of its first known job. */
   readonly firstMs: number;
-  ref(): WorkloadRef;
+  ref(): WorkloadSubject;
   /** Sampled, oldest first: all of them, or the latest `count`. */
   runs(count?: number): readonly PastRun[];
   column(figure: Figure): FigureSeries;
@@ -70,10 +52,14 @@ export interface Workload {
   days(): readonly DayTotals[];
   /** The jobs that have failed since its last success, if any has. */
   failures(): Failures | undefined;
+  /** Its names suggest a developer's or a CI build, and it keeps no schedule. */
+  isDevelopment(): boolean;
+  /** How its latest run was billed. */
+  billing(): Billing;
   readonly schedule: Schedule;
 }
 
-export const refOf = (identity: Identity, id = identity.fingerprint, recurs = false): WorkloadRef => ({
+export const refOf = (identity: Identity, id = identity.fingerprint, recurs = false): WorkloadSubject => ({
   id,
   name: identity.name,
   kind: identity.scheduled || recurs ? "pipeline" : "ad-hoc",
@@ -101,6 +87,9 @@ function recurs(runs: readonly PastRun[]): boolean {
 
 /** At six sampled runs a day, this many span the time that `recurs` asks for. */
 const RECENT_RUNS = 15;
+
+/** What has run on a schedule for this many days is production, whatever its name. */
+const PRODUCTION_DAYS = 5;
 
 export function workloadOf(versions: Versions, calendar: Calendar): Workload {
   const statements = versions.length > 1 ? versions.toSorted((a, b) => a.lastMs - b.lastMs) : versions;
@@ -136,8 +125,13 @@ export function workloadOf(versions: Versions, calendar: Calendar): Workload {
     failures: lazy(
       () => joinOutcomes(flatten(statements.map(({ history }) => [history.outcomes, ...history.hours]))).failures,
     ),
+    isDevelopment: lazy(() => latest.development === true && !workload.schedule.isTimed(PRODUCTION_DAYS)),
+    billing() {
+      if (workload.runs(1)[0]?.onDemandBytes === undefined) return "slots";
+      return workload.days().some(({ totals }) => totals.modelBytes > 0) ? "model-bytes" : "bytes";
+    },
     schedule: scheduleOf({
-      endsMs: (count) => workload.runs(count).map(({ endMs }) => endMs),
+      runs: (count) => workload.runs(count),
       days: () => workload.days().map(({ day, totals }) => ({ day, runs: countRuns(totals) })),
       dayOf: (ms) => calendar.dayOf(ms),
     }),

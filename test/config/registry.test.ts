@@ -6,7 +6,6 @@ import { parseConfig } from "../../src/config/index.js";
 import { createRegistry } from "../../src/config/registry.js";
 import { BUILT_IN_DESTINATION_TYPES } from "../../src/destinations/index.js";
 import { forAudience, openSinks } from "../../src/destinations/open.js";
-import { weeklyImpact } from "../../src/findings/impact.js";
 import { resolutionOf } from "../../src/findings/resolution.js";
 import { SENT } from "../../src/notify/sink.js";
 import { BUILT_IN_RULES } from "../../src/rules/index.js";
@@ -15,17 +14,20 @@ import { poolRule } from "../../src/rules/rule.js";
 import { openRowSource } from "../../src/sources/file/index.js";
 import { readState } from "../../src/state/state.js";
 import { day, memoryStore, runs, virtualClock } from "../rig/cycle.js";
+import { weeklyImpact } from "../rig/jobs.js";
 
 const busyProject = poolRule({
   id: "busy-project",
   summary: "A project runs too many jobs in a day.",
   needs: [],
+  pastTense: "ran too many jobs",
   subjects: ["project"],
+  state: z.object({ busyDays: z.number() }),
   options: z.object({ maxJobs: z.number().default(100) }),
   assess(pool, previous, { options, nowMs }) {
-    const { jobs } = pool.days().at(-1).totals;
+    const { jobs } = pool.days().at(-1).cost;
     if (jobs <= options.maxJobs) return { kind: "recovered", resolution: resolutionOf({ lead: "It is quiet again." }) };
-    const busyDays = (previous?.state.numbers?.busyDays ?? 0) + 1;
+    const busyDays = (previous?.state?.busyDays ?? 0) + 1;
     const report = {
       title: `${pool.ref.name} ran ${jobs} jobs`,
       summary: `Busy for ${busyDays} days.`,
@@ -34,7 +36,7 @@ const busyProject = poolRule({
       fixes: [],
       lastSeenAt: isoTime(nowMs),
     };
-    return { kind: "present", report, size: jobs, state: { numbers: { busyDays } } };
+    return { kind: "present", report, size: jobs, state: { busyDays } };
   },
 });
 

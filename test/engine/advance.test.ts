@@ -164,17 +164,12 @@ describe("a running job", () => {
   });
 });
 
-it("reports an hourly query's Sunday rebuild only until it is seen to be weekly, and claims no saving", () => {
+it("reports an hourly query's Sunday rebuild only the first time, and claims no saving", () => {
   const jobs = Array.from({ length: 70 * 24 }, (_, n) =>
     jobOn(0, n + 0.5, { slotMs: (n % 168 === 147 ? 40 : 1) * HOUR }),
   );
   const { events, timeline } = play(jobs);
-  expect(timeline.map((line) => line.replace(" runaway-job", ""))).toEqual([
-    "6 opened",
-    "7 resolved",
-    "13 reopened",
-    "23 resolved",
-  ]);
+  expect(timeline.map((line) => line.replace(" runaway-job", ""))).toEqual(["6 opened", "7 resolved"]);
   expect(events[1].finding.resolution.savedSlotMsPerWeek).toBeNull();
 });
 
@@ -196,7 +191,8 @@ describe("costly single runs", () => {
     ["one that is far larger than the weekly ones", { 21: 40, 28: 40, 35: 40, 42: 40, 49: 2000 }, [21, 28, 49]],
     ["a weekly one, twice", { 21: 200, 28: 200, 35: 200, 42: 200, 49: 200, 56: 200 }, [21, 28]],
     ["a monthly one that waits for a working day, twice", { 5: 200, 35: 200, 67: 200, 96: 200 }, [5, 35]],
-    ["a weekly one that was there from the start, once", { 1: 200, 8: 200, 15: 200, 22: 200, 29: 200 }, [8]],
+    ["a weekly one that was there from the start, never", { 1: 200, 8: 200, 15: 200, 22: 200, 29: 200 }, []],
+    ["one in the second week, on another day than the first", { 1: 200, 10: 200 }, [10]],
   ])("are reported: %s", (_, spikes, days) => expect(alertDays(spiking(100, (day) => spikes[day]))).toEqual(days));
 
   it("are listed as suppressed, with their period", () => {

@@ -40,7 +40,7 @@ it.each([
   ],
   [
     "each running job once",
-    ["a", "a", "b"].map((occurrence) => seen("warning", 1, 1, { occurrence })),
+    ["a", "a", "b"].map((id) => seen("warning", 1, 1, { finding: draft({ running: true, jobIds: [id] }) })),
     "opened - worsened",
   ],
 ])("reports %s", (_, observations, expected) => expect(typesOf(...observations)).toBe(expected));

@@ -1,19 +1,20 @@
 import { expect, it } from "vitest";
 import { HOUR, MINUTE } from "../../src/base/units.js";
 import { parseConfig } from "../../src/config/index.js";
-import { byImpact, describeImpact, markOnDemand, weeklyImpact } from "../../src/findings/impact.js";
+import { byImpact, describeImpact } from "../../src/findings/impact.js";
 import { groupByIncident } from "../../src/findings/incidents.js";
 import { severityOf } from "../../src/findings/severity.js";
-import { finding } from "../rig/jobs.js";
+import { NO_COST } from "../../src/usage/cost.js";
+import { finding, weeklyImpact } from "../rig/jobs.js";
 
 const slots = (hours, usd = null) => weeklyImpact(hours * HOUR, usd);
-const onDemand = (hours, usd) => markOnDemand(slots(hours, usd), true);
+const onDemand = (hours, usd) => ({ ...slots(hours, usd), slotsOnDemand: true });
 const dollars = (usd) => weeklyImpact(null, usd);
 const delay = (minutes) => ({ ...weeklyImpact(null, null), delayMsPerRun: minutes * MINUTE });
 const FAILED = { ...weeklyImpact(null, null), failed: true };
 
-const SMALL = { slotMs: 10 * HOUR, usd: 20 };
-const LARGE = { slotMs: 80_000 * HOUR, usd: 40_000 };
+const SMALL = { ...NO_COST, slotMs: 10 * HOUR, usd: 20 };
+const LARGE = { ...NO_COST, slotMs: 80_000 * HOUR, usd: 40_000 };
 const PRICED = { pricing: { usdPerSlotHour: 0.06 } };
 
 it.each([

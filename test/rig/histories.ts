@@ -88,3 +88,12 @@ export function follow(rule, jobs, options = {}) {
     loudRules: [...new Set(all.flatMap(({ finding }) => (finding.severity === "info" ? [] : finding.rule)))].sort(),
   };
 }
+
+/** Moves each job to a time that a person might choose: up to eight hours later, and never by the same amount. */
+export const atOddTimes = (jobs) =>
+  jobs.map((one, i) => {
+    const ms = ((i * 197) % 480) * MINUTE;
+    return { ...one, createdMs: one.createdMs + ms, startedMs: one.startedMs + ms, endedMs: one.endedMs + ms };
+  });
+
+export const DEVELOPER = model("orders", { target: "dev", dataset: "dbt_kim" });

@@ -55,7 +55,7 @@ export const finding = ({ workload, impact, ...overrides }: FindingOverrides = {
   status: "open",
   title: `${workload?.name ?? "model.shop.orders"} uses 3.1x the slot time since Mon 2 Mar`,
   summary: "Median 2.1 → 6.5 slot-hours a run (31 runs before, 3 since).",
-  explanation: "Cause: the input grew. `raw.events` gave 3.1x the rows.",
+  explanation: "The input grew. `raw.events` gave 3.1x the rows.",
   workload: {
     id: "5f4e3d2c1b0a",
     name: "model.shop.orders",
@@ -104,7 +104,16 @@ export const judgeWith = (
     pricing: { onDemandUsdPerTib: 6.25 },
     workload: refOf(identify(subject)),
     poolWaits: () => [],
-    earlierRuns: (count = Infinity) => earlierRuns.slice(-count),
+    earlierRuns: (count = Infinity) => earlierRuns.slice(-count).map((run) => ({ startHourMs: run.endMs, ...run })),
+    earlierSpikes: () => [],
   });
 
 export const RULES = BUILT_IN_REGISTRY.rules;
+
+export const weeklyImpact = (slotMsPerWeek, usdPerWeek) => ({
+  slotMsPerWeek,
+  delayMsPerRun: null,
+  usdPerWeek,
+  recurring: true,
+  failed: false,
+});

@@ -14,6 +14,7 @@ export const eventNotice = (id, type = "opened", overrides = {}) => ({
     id,
     type,
     at: "2026-03-05T00:00:00.000Z",
+    incidentSeverity: "critical",
     backfill: false,
     silenced: false,
     finding: finding(overrides),

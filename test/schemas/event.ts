@@ -50,6 +50,7 @@ const evidence = z.object({
     })
     .optional()
     .describe("Who else was running in the window."),
+  neighboursError: z.string().optional().describe("Why that could not be read."),
   victims: z
     .array(z.object({ id: z.string(), name: z.string(), kind, jobId: z.string(), delayMs: z.number(), at: time }))
     .optional(),
@@ -89,8 +90,10 @@ const finding = z.object({
     kind,
     subject: z.string().optional().describe("For a pool: reservation, project, principal or schedule."),
     tool: text,
-    project: text,
+    project: text.describe("For a subject with projects, the first of them."),
     region: text,
+    reservation: z.string().optional().describe("For a reservation, or a principal on one: the reservation's id."),
+    projects: texts.optional().describe("For the same two: every project in which it has jobs, the busiest first."),
     writes: text,
     principal: text,
     labels: z.record(z.string(), z.string()),
@@ -113,7 +116,13 @@ const finding = z.object({
     })
     .describe("A figure that cannot honestly be given is null."),
   fixes: z.array(
-    z.object({ title: z.string(), detail: z.string(), sql: z.string().optional(), command: z.string().optional() }),
+    z.object({
+      kind: z.string().optional(),
+      title: z.string(),
+      detail: z.string(),
+      sql: z.string().optional(),
+      command: z.string().optional(),
+    }),
   ),
   running: z.boolean().describe("The job is still running or queued."),
   openedAt: time,
@@ -147,6 +156,10 @@ export const eventSchema = z
     at: time,
     backfill: z.boolean().describe("From the first read of a project's history."),
     silenced: z.boolean().describe("A silence covered the finding."),
+    incidentSeverity: z
+      .enum(SEVERITIES)
+      .optional()
+      .describe("The highest severity that the finding's incident has reached."),
     finding: finding.describe("As it stood after the change."),
   })
   .meta({ title: "slotwatch finding event", description: "The data of a Pub/Sub message. Fields may be added." });

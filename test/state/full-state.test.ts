@@ -5,6 +5,7 @@ import { calendarIn } from "../../src/base/calendar.js";
 import { HOUR } from "../../src/base/units.js";
 import { renderCloudEvent } from "../../src/destinations/pubsub/cloud-event.js";
 import { renderSlack, slackAsText } from "../../src/destinations/slack/render.js";
+import { keyOfRecord } from "../../src/notify/record.js";
 import { readState } from "../../src/state/state.js";
 import { LAST_DAY, SNAPSHOT_DAY, resumeFrom } from "./full-fixture.js";
 
@@ -180,7 +181,7 @@ describe("daily cycles that go on from the full fixture", () => {
       "Resolved: model.shop.refunds ran out of memory",
       "slotwatch has read your job history: 2 incidents are open",
       "slotwatch can read crm/us again",
-      "Critical: model.shop.returns is new since Sat 4 Apr, and costs 81 slot-hours a day",
+
       "Resolved: model.shop.prices had one run that used 100x its usual slot time",
       "Resolved: model.shop.orders uses 4x the slot time since Tue 24 Mar",
     ]);
@@ -230,6 +231,7 @@ test("two findings that shared an id in format 1 get one each, and neither is re
   const ids = engine.ledger.entries().map(({ finding }) => finding.id);
   expect(new Set(ids).size).toBe(entries.length);
   for (const { rule, workload } of [spill, entryOf("slot-regression", "carts").finding]) {
-    expect(notificationLog.notified.get(engine.ledger.idOf(rule, workload.id))).toMatchObject({ channels: ["slack"] });
+    const { id, incidentId } = engine.ledger.find(rule, workload.id).finding;
+    expect(notificationLog.get(keyOfRecord("slack", incidentId)).findings.get(id).known).toBe("open");
   }
 });

@@ -103,6 +103,8 @@ test("jobs that are read again after a label has become their owner count once",
   await world.cycle(3.55);
   world.settings = { workloadLabels: ["job"] };
   await world.cycle(3.6);
-  const usage = [...usageByWorkload((await readState(world.store)).state.engine, calendarIn("UTC"))];
+  const usage = [
+    ...usageByWorkload((await readState(world.store)).state.engine, calendarIn("UTC"), { onDemandUsdPerTib: 6.25 }),
+  ];
   expect(sum(usage.flatMap(({ days }) => days.map(({ totals }) => totals.jobs)))).toBe(4);
 });

@@ -1,7 +1,9 @@
 import { expect, it } from "vitest";
 import { HOUR, TIB } from "../../src/base/units.js";
 import { parseConfig } from "../../src/config/index.js";
-import { rankingUsdOf, usdOfJob, usdOfTotals } from "../../src/usage/pricing.js";
+import { billingOf } from "../../src/job/billing.js";
+import { rankOf } from "../../src/usage/cost.js";
+import { priceTotals, priceUse } from "../../src/usage/pricing.js";
 import { groupOfOne, summarise } from "../../src/workloads/hour-summary.js";
 import { job } from "../rig/jobs.js";
 
@@ -30,10 +32,8 @@ it.each([
   ["a free load job", { type: "LOAD", reservation: "default-pipeline" }, [0, 0, 0]],
   ["a script, whose children carry its cost", { reservation: null, statementType: "SCRIPT" }, [0, 0, 0]],
 ])("gives the dollars of %s: with no slot price, with one, and for ordering", (_, fields, expected) => {
-  const totals = totalsOf(fields);
-  expect([usdOfTotals(totals, UNPRICED), usdOfTotals(totals, PRICED), rankingUsdOf(totals, UNPRICED)]).toEqual(
-    expected,
-  );
+  const [unpriced, priced] = [UNPRICED, PRICED].map((pricing) => priceTotals(totalsOf(fields), pricing));
+  expect([unpriced.usd, priced.usd, rankOf(unpriced)]).toEqual(expected);
 });
 
 it("counts a query whose bytes are hidden apart", () => {
@@ -42,9 +42,9 @@ it("counts a query whose bytes are hidden apart", () => {
 
 it.each([
   ["bytes on demand", { reservation: null }, { bytes: TIB, slotMs: HOUR }, PRICED, 5],
-  ["slot time on demand", { reservation: null }, { slotMs: HOUR }, PRICED, null],
+  ["slot time on demand", { reservation: null }, { slotMs: HOUR }, PRICED, 0],
   ["priced slot time", {}, { bytes: TIB, slotMs: HOUR }, PRICED, 0.1],
-  ["unpriced slot time", {}, { bytes: TIB, slotMs: HOUR }, UNPRICED, null],
+  ["unpriced slot time", {}, { bytes: TIB, slotMs: HOUR }, UNPRICED, 0],
 ])("prices a part of a job: %s", (_, fields, part, pricing, usd) => {
-  expect(usdOfJob(jobOf(fields), part, pricing)).toBe(usd);
+  expect(priceUse(part, billingOf(jobOf(fields)), pricing).usd).toBe(usd);
 });

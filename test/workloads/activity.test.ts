@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
-import { DAY, HOUR } from "../../src/base/units.js";
-import { activeHours, dropOldActivity, lastActiveHour, recordActivity } from "../../src/workloads/activity.js";
+import { DAY } from "../../src/base/units.js";
+import { activeHoursMs, dropOldActivity, lastActiveHourMs, recordActivity } from "../../src/workloads/activity.js";
 import { playAll } from "../rig/engine.js";
-import { daily, model, select, task, timeOf } from "../rig/histories.js";
+import { DEVELOPER, atOddTimes, daily, model, select, task, timeOf } from "../rig/histories.js";
 
 const stateAfter = (fields) => playAll(daily(12, () => fields)).state;
 
@@ -17,10 +17,13 @@ it.each([
   ["statements that write every day", [{ query: "INSERT raw.a SELECT 1" }], ["scheduled jobs of etl@example.com"]],
   ["load jobs", [{ type: "LOAD" }], ["load, copy and export jobs of etl@example.com"]],
   ["a person's query", [select("a")], []],
-  ["a developer's build", [model("a", { target: "dev" })], []],
+  ["a nightly run under a target named dev", [DEVELOPER], ["dbt jobs of etl@example.com"]],
 ])("groups %s", (_, fields, names) => {
   expect(Array.from(stateAfter(fields).activities.values(), ({ name }) => name).sort()).toEqual(names);
 });
+
+it("leaves out a developer's builds", () =>
+  expect(playAll(atOddTimes(daily(12, () => DEVELOPER))).state.activities.size).toBe(0));
 
 function recorded(...batches) {
   const [statement] = stateAfter(model("a")).statements.values();
@@ -32,13 +35,13 @@ function recorded(...batches) {
 it("gives back each hour once, however often it is recorded", () => {
   const hoursMs = [timeOf(0, 0), timeOf(0, 23), timeOf(3, 5)];
   const activity = recorded(hoursMs, hoursMs.slice(1));
-  expect(activeHours(activity).map((hour) => hour * HOUR)).toEqual(hoursMs);
-  expect(lastActiveHour(activity) * HOUR).toBe(timeOf(3, 5));
+  expect(activeHoursMs(activity)).toEqual(hoursMs);
+  expect(lastActiveHourMs(activity)).toBe(timeOf(3, 5));
 });
 
 it("keeps five weeks", () => {
   const activity = recorded([timeOf(0), timeOf(20), timeOf(40)]);
   dropOldActivity(activity, timeOf(41));
-  expect(activeHours(activity).map((hour) => hour * HOUR)).toEqual([timeOf(20), timeOf(40)]);
+  expect(activeHoursMs(activity)).toEqual([timeOf(20), timeOf(40)]);
   expect(recorded([timeOf(0), timeOf(0) + 9000 * DAY]).hours).toHaveLength(1);
 });

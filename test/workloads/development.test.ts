@@ -1,12 +1,12 @@
 import { expect, it } from "vitest";
-import { isDevelopment } from "../../src/workloads/development.js";
+import { hasDevelopmentName } from "../../src/workloads/development.js";
 import { identify } from "../../src/workloads/identity.js";
 import { model } from "../rig/histories.js";
 import { job } from "../rig/jobs.js";
 
 const ROBOT = { principal: "dbt@shop.iam.gserviceaccount.com" };
 const writing = (dataset) => ({ query: `INSERT INTO ${dataset}.orders SELECT 1` });
-const answerFor = (fields) => isDevelopment(job(fields), identify(job(fields)));
+const answerFor = (fields) => hasDevelopmentName(job(fields), identify(job(fields)));
 
 it.each([
   ["a person's dev target", model("a", { target: "dev" })],

@@ -73,7 +73,9 @@ const stored = ({ statements, stubs }) => ({
 });
 
 const totalOf = (state, figure) =>
-  [...usageByWorkload(state, UTC)].flatMap(({ days }) => days).reduce((sum, { totals }) => sum + totals[figure], 0);
+  [...usageByWorkload(state, UTC, { onDemandUsdPerTib: 6.25 })]
+    .flatMap(({ days }) => days)
+    .reduce((sum, { totals }) => sum + totals[figure], 0);
 
 function reloaded(engine) {
   const copy = newState();

@@ -1,8 +1,9 @@
 // Delivers the queued messages to a destination, with retries.
 import { messageOf } from "../../base/errors.js";
 import { DAY, HOUR, SECOND, isoTime, plural } from "../../base/units.js";
-import { forgetNotified } from "../../notify/notification-log.js";
+import { forgetNotified } from "../../notify/follow.js";
 import { type Message, waiting } from "../../notify/outbox.js";
+import { type NotificationLog, keyOfRecord } from "../../notify/record.js";
 import { SENT, type SendResult, type Sink } from "../../notify/sink.js";
 import { type Clock, sleepUntil } from "../../state/clock.js";
 import type { State } from "../../state/contents.js";
@@ -36,15 +37,28 @@ function resumeAt({ progress }: DeliveryCursor, intervalMs: number, nowMs: numbe
   return notBeforeMs > nowMs + longestMs ? nowMs + intervalMs : notBeforeMs;
 }
 
+interface DeliveryContext {
+  readonly sink: Sink | undefined;
+  readonly cursor: DeliveryCursor;
+  readonly log: NotificationLog;
+  readonly clock: Clock;
+  readonly stopMs: number;
+}
+
 /** Sends one destination's queue in order, and saves its cursor after each send. No send begins after `stopMs`. */
 export async function deliver(
   destination: string,
   queue: readonly Message[],
-  { sink, cursor, clock, stopMs }: { sink: Sink | undefined; cursor: DeliveryCursor; clock: Clock; stopMs: number },
+  { sink, cursor, log, clock, stopMs }: DeliveryContext,
 ): Promise<DeliveryReport> {
   let sent = 0;
   let notBeforeMs = resumeAt(cursor, sink?.intervalMs ?? 0, clock.nowMs());
   let error: string | undefined;
+
+  // The commit before this has stored the receipts of earlier cycles in the records.
+  const receipts: Record<string, string> = {};
+  const receiptFor = ([{ incidentId = "" } = {}]: readonly Partial<Message>[]) =>
+    receipts[incidentId] ?? log.get(keyOfRecord(destination, incidentId))?.receipt;
 
   async function send(to: Sink, batch: readonly Message[]): Promise<SendResult> {
     const [first, ...rest] = batch.map(({ notice }) => notice);
@@ -54,7 +68,7 @@ export async function deliver(
       if (notBeforeMs > Math.min(stopMs, clock.nowMs() + MAX_WAIT_MS)) break;
       await sleepUntil(clock, notBeforeMs);
       if (clock.nowMs() > stopMs) break;
-      result = await to.send([first, ...rest]);
+      result = await to.send([first, ...rest], receiptFor(batch));
       const waitMs = result.kind === "busy" ? (result.retryAfterMs ?? 2 ** attempt * SECOND) : 0;
       notBeforeMs = clock.nowMs() + Math.min(Math.max(waitMs, to.intervalMs), MAX_RETRY_AFTER_MS);
     }
@@ -69,7 +83,9 @@ export async function deliver(
         : { kind: "down", reason: "it is no longer configured" };
       if (result.kind === "sent") sent += batch.length;
       else error = result.reason;
-      const progress = { ...cursor.progress, notBeforeMs, lastError: error };
+      const incidentId = batch[0]?.incidentId;
+      if (result.kind === "sent" && result.receipt && incidentId) receipts[incidentId] = result.receipt;
+      const progress = { ...cursor.progress, notBeforeMs, lastError: error, receipts };
       if (result.kind === "busy" || result.kind === "down") {
         await cursor.save(progress);
         break;
@@ -113,8 +129,7 @@ export async function archiveUndelivered(state: State, store: Store, nowMs: numb
     const lines = old.map(({ queuedMs, notice }) => jsonBody({ destination, queuedAt: isoTime(queuedMs), ...notice }));
     await writeOnce(store, name, Buffer.concat(lines));
     const missedIds = new Set(old.flatMap(({ findingIds = [] }) => findingIds));
-    const missed = [...missedIds].flatMap((id) => state.engine.ledger.get(id)?.finding ?? []);
-    forgetNotified(state.notificationLog, destination, missed);
+    forgetNotified(state.notificationLog, destination, missedIds);
     queues.set(
       destination,
       queue.filter((message) => !isOld(message)).map((message) => asFirstMessage(message, missedIds)),

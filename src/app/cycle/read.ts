@@ -7,7 +7,7 @@ import type { Config } from "../../config/schema.js";
 import { addNeighbours } from "../../engine/add-neighbours.js";
 import { advance } from "../../engine/advance.js";
 import { readSinceMs } from "../../engine/state.js";
-import { takeEvent } from "../../notify/notification-log.js";
+import { takeEvents } from "../../notify/follow.js";
 import { enqueue } from "../../notify/outbox.js";
 import type { Router } from "../../notify/router.js";
 import type { Cursor, Feed, OnQueryFailed, Slice, Source } from "../../sources/source.js";
@@ -60,9 +60,10 @@ function whyUnjudged(cursor: Cursor | undefined): string | undefined {
 
 /**
  * Reads the feeds concurrently into the state, and updates the summary. A feed that fails is reported, and its
- * completed slices are kept. It throws only when an error leaves the state unsafe to commit.
+ * completed slices are kept. It throws only when an error leaves the state unsafe to commit. Returns the feeds that
+ * it read up to the present.
  */
-export async function readFeeds(state: State, summary: CycleSummary, context: ReadContext): Promise<void> {
+export async function readFeeds(state: State, summary: CycleSummary, context: ReadContext): Promise<Set<FeedState>> {
   const { config, source, router, clock, nowMs, stopMs, commit } = context;
   // Files have no watermark that could hide later jobs: they are read whole each time.
   const latestMs = source.lastJobMs === undefined ? clock.nowMs() + CLOCK_SKEW_MS : Infinity;
@@ -80,24 +81,27 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
   // One slice at a time, so that a checkpoint never sees half of one.
   const serially = pLimit(1);
   const totals = { ...noTotals(), notJudged: summary.notJudged };
+  const { columns } = source.notes();
   const ruleErrors = new Map<string, string>();
   const storedSinceMs = readSinceMs(state.engine) ?? 0;
+  const caughtUp = new Set<FeedState>();
   let olderJobs = 0;
   let committedMs = clock.nowMs();
   let fault: { error: unknown } | undefined;
 
-  async function applySlice(key: string, feed: FeedState, slice: Slice, isFirst: boolean): Promise<void> {
+  async function applySlice(feed: FeedState, slice: Slice, isFirst: boolean): Promise<void> {
     const { batch, cursor, bytesBilled } = slice;
-    const { events, errors } = advance(state.engine, batch, config);
+    const { events, errors } = advance(state.engine, { ...batch, columns }, config);
     const progress = batch.untilMs < nowMs ? "behind" : isFirst && feed.caughtUp ? "current" : "caught-up";
     const lookUps = addNeighbours(events, state.engine, source, { progress, scope: batch.scope });
     const detailed = await Promise.race([lookUps, stopped.then(() => events)]);
-    for (const event of detailed) {
-      summary.events[event.type]++;
-      for (const [topic, notice] of takeEvent(state.notificationLog, event, router, feed.caughtUp ? undefined : key)) {
-        enqueue(state.outbox, topic, notice, clock.nowMs());
-      }
-    }
+    for (const { type } of detailed) summary.events[type]++;
+    const notices = takeEvents(state.notificationLog, detailed, {
+      router,
+      ledger: state.engine.ledger,
+      backfill: !feed.caughtUp,
+    });
+    for (const [topic, notice] of notices) enqueue(state.outbox, topic, notice, clock.nowMs());
     feed.cursor = cursor;
     for (const hour of batch.summaries) {
       addTotals(totals, hour.totals);
@@ -141,7 +145,7 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
         );
       }
       for await (const slice of input.read(feed.cursor, nowMs, { signal, onQueryFailed, patterns })) {
-        await serially(guarded, () => applySlice(key, feed, slice, slices++ === 0));
+        await serially(guarded, () => applySlice(feed, slice, slices++ === 0));
         if (clock.nowMs() >= stopMs) stop();
         if (signal.aborted) break;
       }
@@ -152,7 +156,7 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
     if (signal.aborted && slices === 0) error ??= "Nothing could be read before the cycle's deadline.";
     if (error !== undefined) return { source: key, readUntil, status: "failed", error };
     if (signal.aborted && (feed.cursor?.watermarkMs ?? 0) < nowMs) return { source: key, readUntil, status: "behind" };
-    feed.caughtUp = true;
+    caughtUp.add(feed);
     error = whyUnjudged(feed.cursor);
     return error ? { source: key, readUntil, status: "failed", error } : { source: key, readUntil, status: "current" };
   }
@@ -171,4 +175,5 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
         "Only newer jobs can be added to it: to judge earlier jobs too, start a new state or use `slotwatch audit`.",
     );
   }
+  return caughtUp;
 }

@@ -1,19 +1,11 @@
 // Checks that each project's job history can be read, and estimates the monthly cost.
 import pLimit from "p-limit";
-import {
-  HOUR,
-  TIB,
-  formatBytes,
-  formatCount,
-  formatDuration,
-  formatSlotTime,
-  formatUsd,
-  plural,
-} from "../../base/units.js";
+import { formatBytes, formatCount, formatDuration, formatSlotTime, formatUsd, plural } from "../../base/units.js";
 import type { Config } from "../../config/index.js";
 import { LOG_IN, enable, findRegions, grant } from "../../google/remedies.js";
 import type { Check, Remedy } from "../../reports/terminal/doctor.js";
 import { BigQueryError, type Probe, probeScope } from "../../sources/bigquery/index.js";
+import { priceUse } from "../../usage/pricing.js";
 import type { Scope } from "../../workloads/scope.js";
 import { failed } from "./check.js";
 
@@ -74,10 +66,10 @@ function estimateCost(probes: readonly Probe[], unread: number, { pricing }: Con
   const sum = (of: (probe: Probe) => number) => probes.reduce((total, probe) => total + of(probe), 0);
   const bytes = DAYS_A_MONTH * sum((probe) => (probe.ownReservation ? 0 : probe.bytesPerDay));
   const slotMs = DAYS_A_MONTH * sum((probe) => (probe.ownReservation ? probe.slotMsPerDay : 0));
-  const slotPrice = pricing.usdPerSlotHour && ` (${formatUsd((slotMs / HOUR) * pricing.usdPerSlotHour)})`;
+  const slotPrice = pricing.usdPerSlotHour && ` (${formatUsd(priceUse({ slotMs }, "slots", pricing).usd)})`;
   const parts = [
     probes.some((probe) => !probe.ownReservation) &&
-      `${formatBytes(bytes)} on demand (${formatUsd((bytes / TIB) * pricing.onDemandUsdPerTib)})`,
+      `${formatBytes(bytes)} on demand (${formatUsd(priceUse({ bytes }, "bytes", pricing).usd)})`,
     probes.some((probe) => probe.ownReservation) && `${formatSlotTime(slotMs)} of reservations${slotPrice ?? ""}`,
   ];
   const unreadPart = unread ? `${plural(unread, "region")} that could not be read, ` : "";

@@ -1,21 +1,22 @@
 // Works out where the cost went from the jobs of BigQuery or of files.
 import { formatTime } from "../../base/calendar.js";
 import { InputError } from "../../base/errors.js";
-import { DAY, isoTime, plural, WEEK } from "../../base/units.js";
+import { DAY, WEEK, isoTime, plural } from "../../base/units.js";
 import type { Config } from "../../config/schema.js";
 import { advance } from "../../engine/advance.js";
 import { calendarOf } from "../../engine/settings.js";
-import { emptyState, type EngineState } from "../../engine/state.js";
+import { type EngineState, emptyState } from "../../engine/state.js";
 import { createRuleRegistry } from "../../rules/registry.js";
-import { openSource, type SourceRequest } from "../../sources/open.js";
+import { type SourceRequest, openSource } from "../../sources/open.js";
 import type { Feed, Source } from "../../sources/source.js";
 import { createCostCollector } from "../../usage/cost-collector.js";
-import { labelOf, rankRows, type TopResult, type TopView, type TwoPeriods } from "../../usage/top.js";
+import type { TwoPeriods } from "../../usage/split.js";
+import { type TopResult, type TopView, labelOf, rankRows } from "../../usage/top.js";
 import { listVolatilePatterns } from "../../workloads/volatile/index.js";
 
 /** Reads one period after another. The engine follows edits only if the view needs workloads, since that is slower. */
 function createReader(config: Config, { by, compare }: TopView) {
-  const collector = createCostCollector(by);
+  const collector = createCostCollector(by, config.pricing);
   const withoutRules = { ...config, registry: { rules: createRuleRegistry([]) } };
   const states = new Map<string, EngineState>();
   let firstEndMs = Infinity;
@@ -96,7 +97,7 @@ export async function topOfJobs(given: Config, asked: SourceRequest, view: TopVi
       source: "jobs",
       period: { from: isoTime(fromMs ?? Math.min(firstEndMs, toMs)), to: isoTime(toMs) },
       ...(before && { periodBefore: { from: isoTime(before.sinceMs), to: isoTime(before.untilMs + 1) } }),
-      ...rankRows(parts, view, config.pricing),
+      ...rankRows(parts, view),
       warnings,
     };
   } finally {

@@ -6,9 +6,9 @@ import type { Config } from "../../config/schema.js";
 import { calendarOf } from "../../engine/settings.js";
 import { readSinceMs, readUntilMs } from "../../engine/state.js";
 import type { Store } from "../../state/index.js";
-import { rangeBefore, partsIn, rowsOfCatalog } from "../../usage/daily-rows.js";
+import { partsIn, rangeBefore, rowsOfCatalog } from "../../usage/daily-rows.js";
+import type { DayRange } from "../../usage/days.js";
 import { type TopResult, type TopView, labelOf, rankRows } from "../../usage/top.js";
-import type { DayRange } from "../../usage/usage.js";
 import { DAYS_KEPT } from "../../workloads/history/daily-totals.js";
 import { loadExistingState } from "../stored-state.js";
 
@@ -59,7 +59,7 @@ export async function topOfState(
     throw new InputError(`${held}. It keeps ${DAYS_KEPT} days${limit}. For any other period, read BigQuery or files.`);
   }
 
-  const parts = partsIn(rowsOfCatalog(engine, view.by, calendar), range, before);
+  const parts = partsIn(rowsOfCatalog(engine, view.by, calendar, config.pricing), range, before);
   const periodOf = ({ fromDay, toDay }: DayRange) => ({
     from: isoTime(startOfDay(fromDay, calendar)),
     to: isoTime(Math.min(startOfDay(toDay, calendar), readMs)),
@@ -82,7 +82,7 @@ export async function topOfState(
     source: "state",
     period: periodOf(range),
     ...(before && { periodBefore: periodOf(before) }),
-    ...rankRows(parts, view, config.pricing),
+    ...rankRows(parts, view),
     warnings,
   };
 }

@@ -30,6 +30,7 @@ export function renderCloudEvent(event: FindingEvent): CloudEventMessage {
       type,
       rule: finding.rule,
       severity: finding.severity,
+      incidentSeverity: event.incidentSeverity,
       ...(project && { project: project.slice(0, MAX_ATTRIBUTE_LENGTH) }),
       backfill: String(backfill),
       silenced: String(silenced),

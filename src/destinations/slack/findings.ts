@@ -1,11 +1,11 @@
 // Renders the findings of one workload as Slack blocks.
-import { formatTime, type Calendar } from "../../base/calendar.js";
+import { type Calendar, formatTime } from "../../base/calendar.js";
 import { plural } from "../../base/units.js";
-import { CAUSE_LABEL, describeCause, type Finding } from "../../findings/finding.js";
+import { type Finding, hasKnownCause } from "../../findings/finding.js";
 import { bySeverity, describeImpact } from "../../findings/impact.js";
 import type { Update, UpdateGroup } from "../../notify/alert.js";
 import { describeToolIds } from "../../workloads/tools/index.js";
-import { context, joined, MAX_TEXT_LENGTH, section, type Block } from "./blocks.js";
+import { type Block, MAX_TEXT_LENGTH, context, joined, section } from "./blocks.js";
 import { codeBlock, link, prose } from "./mrkdwn.js";
 
 export const SEVERITY_LABELS = { info: "Info", warning: "Warning", critical: "Critical" };
@@ -53,12 +53,12 @@ export function problem(update: Update, maxCodeLength: number, heading = headlin
   const [fix] = fixes;
   const cost = describeImpact(impact);
   const inFull = maxCodeLength > 0;
-  const cause = describeCause(update.finding);
+
   const text = section(
     `*${heading}*`,
     prose(summary, 600),
     cost && `*Cost:* ${prose(cost, 200)}.`,
-    inFull && (cause ? `*${CAUSE_LABEL}* ${prose(cause, 793)}` : explanation && prose(explanation, 800)),
+    inFull && explanation && `${hasKnownCause(update.finding) ? "*Cause:* " : ""}${prose(explanation, 790)}`,
     fix && `*Try:* ${prose(fix.title, 150)}.${inFull ? ` ${prose(fix.detail, 800)}` : ""}`,
   );
   const command = fix?.command && codeBlock(fix.command, MAX_TEXT_LENGTH);

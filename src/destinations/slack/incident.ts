@@ -1,10 +1,11 @@
 // Renders an incident on several workloads as Slack blocks.
 import { formatCount, plural } from "../../base/units.js";
 import { describeImpact } from "../../findings/impact.js";
-import { describeIncidentImpact, describeWideCause } from "../../findings/incidents.js";
+import { describeWideCause } from "../../findings/incidents.js";
+import { describeTotalImpact } from "../../findings/total-impact.js";
 import type { IncidentUpdate, Update } from "../../notify/alert.js";
-import { context, joined, listOf, section, type Block } from "./blocks.js";
-import { commandsFor, footer, problem, SEVERITY_LABELS } from "./findings.js";
+import { type Block, context, joined, listOf, section } from "./blocks.js";
+import { SEVERITY_LABELS, commandsFor, footer, problem } from "./findings.js";
 import { prose } from "./mrkdwn.js";
 
 const MAX_CODE_LENGTH = 1000;
@@ -37,7 +38,7 @@ function lineOf({ finding }: Update): string {
 export function renderIncident(incident: IncidentUpdate): Block[] {
   const { id, type, cause, impact, otherCount, worst } = incident;
   const title = `*${incidentHeadline(incident)}*`;
-  const total = describeIncidentImpact(impact);
+  const total = describeTotalImpact(impact);
   const more = cause.workloads - worst.length;
   const list = (updates: readonly Update[]) =>
     listOf([...updates.map(lineOf), ...(more > 0 ? [`And ${plural(more, "more workload")}.`] : [])]);

@@ -1,18 +1,18 @@
 // Renders an alert as a Slack message, within Slack's limits.
-import { formatTime, type Calendar } from "../../base/calendar.js";
+import { type Calendar, formatTime } from "../../base/calendar.js";
 import { formatCount, plural } from "../../base/units.js";
-import { describeImpact, weeklyImpact } from "../../findings/impact.js";
+import { describeImpact } from "../../findings/impact.js";
 import type { Alert } from "../../notify/alert.js";
 import {
+  type Block,
+  MAX_TEXT_LENGTH,
+  type SlackMessage,
   context,
   fitting,
   joined,
   listOf,
-  MAX_TEXT_LENGTH,
   section,
   textsOf,
-  type Block,
-  type SlackMessage,
 } from "./blocks.js";
 import { commandsFor, headline, lineOf, renderGroup, worstOf } from "./findings.js";
 import { incidentHeadline, renderIncident } from "./incident.js";
@@ -23,14 +23,14 @@ const MAX_MENTIONS = 20;
 const IN_FULL_IN_BACKFILL = 3;
 
 function summary(alert: Extract<Alert, { kind: "backfill" | "flood" }>, calendar: Calendar): [string, Block[]] {
-  const { kind, incidents = [], groups, counts, slotMsPerWeek, usdPerWeek } = alert;
+  const { kind, incidents = [], groups, counts, weekly } = alert;
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
   const title =
     kind === "backfill"
       ? `slotwatch has read your job history: ${plural(total, "incident")} are open`
       : `${formatCount(total)} more incidents have updates`;
   const tallied = Object.entries(counts).map(([name, count]) => count > 0 && `${formatCount(count)} ${name}`);
-  const cost = describeImpact(weeklyImpact(slotMsPerWeek, usdPerWeek));
+  const cost = describeImpact(weekly);
   const unlisted = total - groups.length - incidents.length;
   const divider: Block = { type: "divider" };
   const blocks = fitting(Math.min(groups.length, kind === "backfill" ? IN_FULL_IN_BACKFILL : 0), (shown) => [

@@ -2,27 +2,21 @@
 import { groupBy } from "../../base/collections.js";
 import { sum } from "../../base/statistics.js";
 import type { Impact } from "../../findings/finding.js";
-import { markOnDemand } from "../../findings/impact.js";
-import type { HourCost } from "../../rules/state.js";
-import { type Pricing, usdOfJob } from "../../usage/pricing.js";
+import { impactOf } from "../../findings/impact.js";
+import { billingOf } from "../../job/billing.js";
+import { type Pricing, priceUse } from "../../usage/pricing.js";
 import type { Workload } from "../../workloads/workload.js";
 import type { DetectedJob, JudgedHour } from "./judge.js";
+import type { HourCost } from "./state.js";
 
 const RECENT_HOURS = 8;
 
-const usdPerRun = ({ detection: { cost }, job }: DetectedJob, pricing: Pricing) => usdOfJob(job, cost, pricing);
+const costOfRun = ({ detection, job }: DetectedJob, pricing: Pricing) =>
+  priceUse(detection.cost, billingOf(job), pricing);
 
 export function impactOfRun(detected: DetectedJob, pricing: Pricing): Impact {
-  const { slotMs, delayMs, failed = false } = detected.detection.cost;
-  const round = (figure: number | undefined) => (figure === undefined ? null : Math.round(figure));
-  const impact = {
-    slotMsPerWeek: round(slotMs),
-    delayMsPerRun: round(delayMs),
-    usdPerWeek: usdPerRun(detected, pricing),
-    recurring: false,
-    failed,
-  };
-  return markOnDemand(impact, detected.job.reservation === null);
+  const { delayMs, failed } = detected.detection.cost;
+  return impactOf(costOfRun(detected, pricing), { recurring: false, delayMs, failed });
 }
 
 /** Adds newly judged hours to the recent ones. An hour that was read again replaces its earlier cost. */
@@ -40,7 +34,7 @@ export function addHourCosts(recent: readonly HourCost[], judged: readonly Judge
       hourMs,
       runs: sum(group.map(({ runs }) => runs)),
       slotMs: Math.round(total(({ detection }) => detection.cost.slotMs ?? 0)),
-      usd: total((detected) => usdPerRun(detected, pricing) ?? 0),
+      usd: total((detected) => costOfRun(detected, pricing).usd),
     });
   }
   return [...hours.values()].sort((a, b) => a.hourMs - b.hourMs).slice(-RECENT_HOURS);

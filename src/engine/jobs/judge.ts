@@ -4,16 +4,18 @@ import { type Job, endOf } from "../../job/job.js";
 import { CLEAN, type Detection, type JobContext, type JobRule, type Verdict, cannotTell } from "../../rules/rule.js";
 import type { Run } from "../../workloads/history/run.js";
 import { NO_WAITS } from "../../workloads/history/waits.js";
-import type { Workload, WorkloadRef } from "../../workloads/workload.js";
+import type { Subject } from "../../workloads/subject.js";
+import type { Workload } from "../../workloads/workload.js";
 import { type BatchContext, noteRuleError } from "../context.js";
 import { type RuleOptions, optionsFor } from "../settings.js";
 import type { WorkloadBatch } from "../workload-batch.js";
+import { jobProblemState } from "./state.js";
 
 /** A detection, with the job and the workload that it was in. */
 export interface DetectedJob {
   readonly detection: Detection;
   readonly job: Job;
-  readonly workload: WorkloadRef;
+  readonly workload: Subject;
 }
 
 /** What one job rule found in one hour of a statement, or in a workload's open jobs. */
@@ -43,7 +45,7 @@ const BATCH_RUNS = 7;
 const FAILED = cannotTell("the rule failed");
 const UNFINISHED = cannotTell("the job has not finished");
 
-export function createJudge(context: BatchContext, ref: WorkloadRef, workload?: Workload): Judge {
+export function createJudge(context: BatchContext, ref: Subject, workload?: Workload): Judge {
   const { settings, nowMs, calendar, pools } = context;
   const { pricing } = settings;
   let current: Job | undefined;
@@ -59,7 +61,7 @@ export function createJudge(context: BatchContext, ref: WorkloadRef, workload?: 
     current ? context.waitsIn(current, floorTo(current.state === "DONE" ? endOf(current) : nowMs - 1, HOUR)) : NO_WAITS;
   const rules: JobRule[] = [];
   const contexts: JobContext<RuleOptions>[] = [];
-  for (const rule of settings.registry.rules.all) {
+  for (const rule of context.rules) {
     const options = rule.kind === "job" && optionsFor(rule, ref, settings);
     if (!options) continue;
     rules.push(rule);
@@ -73,6 +75,8 @@ export function createJudge(context: BatchContext, ref: WorkloadRef, workload?: 
       history: workload,
       poolWaits,
       earlierRuns,
+      earlierSpikes: () =>
+        jobProblemState.safeParse(context.state.ledger.find(rule.id, ref.id)?.state).data?.spikes ?? [],
     });
   }
   return {
@@ -106,7 +110,7 @@ interface JobsOfHour extends Pick<JudgedHour, "hourMs" | "lastEndMs" | "runs"> {
 }
 
 /** Undefined when the rule could not tell for any job of the hour. */
-function selectRule(hour: JobsOfHour, ruleIndex: number, workload: WorkloadRef): JudgedHour | undefined {
+function selectRule(hour: JobsOfHour, ruleIndex: number, workload: Subject): JudgedHour | undefined {
   const { hourMs, lastEndMs, runs, jobs } = hour;
   const detected: DetectedJob[] = [];
   let clean = false;

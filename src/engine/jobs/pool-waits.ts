@@ -1,11 +1,11 @@
 // Counts the jobs that waited in a reservation or an on-demand project, over all its workloads, for a pooled finding.
 import { MINUTE, SECOND, WEEK, formatDuration, plural } from "../../base/units.js";
-import type { Evidence, Finding } from "../../findings/finding.js";
+import type { Finding } from "../../findings/finding.js";
 import { measures } from "../../findings/measures.js";
-import type { HourWaits } from "../../rules/state.js";
 import { NO_WAITS, addWaits, countWaits, waitAt } from "../../workloads/history/waits.js";
 import type { BatchContext } from "../context.js";
 import type { JudgedHour } from "./judge.js";
+import type { HourWaits } from "./state.js";
 
 const MAX_HOURS = 100;
 
@@ -28,31 +28,19 @@ export function addHourWaits(
     .slice(-MAX_HOURS);
 }
 
-function describeWaits({ jobsWaited, medianWait, p90Wait }: Evidence["measures"]): string {
-  if (!jobsWaited || !medianWait || !p90Wait) return "";
-  const [median, p90] = [medianWait, p90Wait].map(({ value }) => formatDuration(value));
-  return `${plural(jobsWaited.value, "job")} waited in the queue: the median for about ${median}, and the 90th percentile for about ${p90}. `;
-}
-
 const roundWait = (ms: number) =>
   Math.round(ms / (ms < 2 * MINUTE ? 5 * SECOND : MINUTE)) * (ms < 2 * MINUTE ? 5 * SECOND : MINUTE);
 
-/** Opens the summary with the count of the waits, in place of any earlier count. One wait needs no statistics. */
+/** Opens the summary with the count of the waits. One wait needs no statistics. */
 export function withWaits<R extends Pick<Finding, "summary" | "evidence">>(report: R, hours: readonly HourWaits[]): R {
   const waits = hours.map((hour) => hour.waits).reduce(addWaits, NO_WAITS);
   if (countWaits(waits) < 2) return report;
   const { summary, evidence } = report;
-  const all = {
-    ...evidence.measures,
-    ...measures({
-      jobsWaited: [countWaits(waits), "count"],
-      medianWait: [roundWait(waitAt(waits, 0.5)), "ms"],
-      p90Wait: [roundWait(waitAt(waits, 0.9)), "ms"],
-    }),
-  };
+  const [count, medianMs, p90Ms] = [countWaits(waits), roundWait(waitAt(waits, 0.5)), roundWait(waitAt(waits, 0.9))];
+  const added = measures({ jobsWaited: [count, "count"], medianWait: [medianMs, "ms"], p90Wait: [p90Ms, "ms"] });
   return {
     ...report,
-    summary: describeWaits(all) + summary.slice(describeWaits(evidence.measures).length),
-    evidence: { ...evidence, measures: all },
+    summary: `${plural(count, "job")} waited in the queue: the median for about ${formatDuration(medianMs)}, and the 90th percentile for about ${formatDuration(p90Ms)}. ${summary}`,
+    evidence: { ...evidence, measures: { ...evidence.measures, ...added } },
   };
 }

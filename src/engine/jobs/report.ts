@@ -6,21 +6,29 @@ import { linksTo } from "../../findings/links.js";
 import { endOf } from "../../job/job.js";
 import type { JobRule } from "../../rules/rule.js";
 import type { ProblemReport } from "../../rules/tracker.js";
-import { slotPoolRef } from "../../usage/pools.js";
+import { hasDevelopmentName } from "../../workloads/development.js";
 import { identify } from "../../workloads/identity.js";
-import { isDevelopment } from "../../workloads/development.js";
+import type { Workload } from "../../workloads/workload.js";
 import { type BatchContext, severityFor } from "../context.js";
 import type { DetectedJob } from "./judge.js";
 
 export type JobReport = ProblemReport & Pick<Finding, "severity" | "workload" | "jobIds" | "running">;
 
-export function reportJob(context: BatchContext, rule: JobRule, detected: DetectedJob, impact: Impact): JobReport {
+export function reportJob(
+  context: BatchContext,
+  rule: JobRule,
+  detected: DetectedJob,
+  impact: Impact,
+  history?: Workload,
+): JobReport {
   const { detection, job } = detected;
-  const workload = rule.pooled ? slotPoolRef(job) : detected.workload;
+  const workload = rule.pooled ? context.pools.slotsOf(job) : detected.workload;
   const unfinished = job.state !== "DONE";
   const running = unfinished && !rule.pooled;
   // Only a production pipeline's failure is critical in itself: whoever ran anything else has seen the error.
-  const failed = impact.failed && !isDevelopment(job, identify(job, context.settings.workloadLabels));
+  const failed =
+    impact.failed &&
+    !(history?.isDevelopment() ?? hasDevelopmentName(job, identify(job, context.settings.workloadLabels)));
   const graded = severityFor(context, workload, { ...impact, failed: failed && detected.workload.kind === "pipeline" });
   const raised = (failed || running || detection.urgent) && !atLeast(graded, "warning") ? "warning" : graded;
   return {
@@ -30,7 +38,7 @@ export function reportJob(context: BatchContext, rule: JobRule, detected: Detect
     explanation: detection.explanation,
     workload,
     jobIds: [job.id],
-    links: linksTo(workload, { [unfinished ? "Running job" : "Open the job"]: job.id }),
+    links: linksTo(detected.workload, { [unfinished ? "Running job" : "Open the job"]: job.id }),
     stage: detection.stage,
     evidence: detection.evidence,
     impact,

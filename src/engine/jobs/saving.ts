@@ -3,10 +3,10 @@ import { medianOf } from "../../base/statistics.js";
 import { HOUR, formatChange, plural } from "../../base/units.js";
 import type { Finding, Resolution } from "../../findings/finding.js";
 import { resolutionOf } from "../../findings/resolution.js";
-import type { JobProblemState } from "../../rules/state.js";
-import { type Pricing, usdOf } from "../../usage/pricing.js";
+import { type Pricing, priceUse } from "../../usage/pricing.js";
 import type { Run } from "../../workloads/history/run.js";
 import type { Workload } from "../../workloads/workload.js";
+import type { JobProblemState } from "./state.js";
 
 /** A change in the median that is smaller than this is within the noise of a few runs, and is no saving. */
 const CLEAR_GAIN = 1.25;
@@ -35,8 +35,7 @@ export function describeSaving(
   const time = compare((run) => run.elapsedMs);
   return resolutionOf({
     lead: time?.gain ? `${lead} A run takes ${formatChange(time.before, time.after, "ms")}.` : lead,
-    medians: slots && { before: slots.before, after: slots.after, unit: "slot-ms" },
-    savedSlotMsPerWeek: slots?.gain || null,
-    savedUsdPerWeek: usdOf(bytes ? { onDemandBytes: bytes.gain } : { reservedSlotMs: slots?.gain }, pricing) || null,
+    change: slots && { before: slots.before, after: slots.after, unit: "slot-ms", per: "run" },
+    saved: workload && priceUse({ slotMs: slots?.gain, bytes: bytes?.gain }, workload.billing(), pricing),
   });
 }

@@ -2,7 +2,7 @@
 import type { Calendar } from "../../base/calendar.js";
 import type { EventType } from "../../findings/event.js";
 import type { Finding } from "../../findings/finding.js";
-import type { CausalOrder } from "../../findings/groups.js";
+import type { RuleFacts } from "../../findings/groups.js";
 import { type Incident, groupByIncident, incidentIdOf } from "../../findings/incidents.js";
 import type { LedgerEntry } from "../../findings/ledger.js";
 import { outcomeOf } from "../incident-words.js";
@@ -37,7 +37,7 @@ const isNotable = ({ severity }: Pick<Incident, "severity">) => severity !== "in
 interface Context {
   readonly monday: number;
   readonly calendar: Calendar;
-  readonly rules: CausalOrder;
+  readonly rules: RuleFacts;
   /** Ids of findings. */
   readonly silenced: ReadonlySet<string>;
 }

@@ -2,15 +2,17 @@
 import { type Calendar, weekdayOf } from "../../base/calendar.js";
 import { DAY } from "../../base/units.js";
 import type { Finding } from "../../findings/finding.js";
-import type { CausalOrder } from "../../findings/groups.js";
+import type { RuleFacts } from "../../findings/groups.js";
 import { rankOfImpact } from "../../findings/impact.js";
 import { rankOfIncident } from "../../findings/incidents.js";
-import type { Silence } from "../../notify/router.js";
+import { type Silence, isMutedBy } from "../../notify/router.js";
+import type { Cost } from "../../usage/cost.js";
 import { type DailyRow, rowsOfWorkloads } from "../../usage/daily-rows.js";
+import { type DayRange, costIn, costsByDay } from "../../usage/days.js";
 import type { Pricing } from "../../usage/pricing.js";
-import { type DayRange, type WorkloadUsage, totalIn, totalsByDay } from "../../usage/usage.js";
-import type { Totals } from "../../workloads/history/totals.js";
-import { type Matchable, type Matcher, matches } from "../../workloads/matcher.js";
+import type { WorkloadUsage } from "../../usage/usage.js";
+import { type Totals, sumTotals } from "../../workloads/history/totals.js";
+import { type Matchable, type Matcher, matches, matchesInAnyProject } from "../../workloads/matcher.js";
 import { type CostRow, type WeeklyRise, costRowsOf, findRise } from "./costs.js";
 import { type Tracked, type WeekIncident, type WeekIncidents, incidentsOfWeek } from "./incidents.js";
 
@@ -24,7 +26,7 @@ export interface DigestFacts {
   readonly usage: readonly WorkloadUsage[];
   /** The same cost, with each job under its own principal. */
   readonly principals: readonly DailyRow[];
-  readonly rules: CausalOrder;
+  readonly rules: RuleFacts;
   /** The span of job history that has been read. */
   readonly history?: { readonly sinceMs: number; readonly untilMs: number };
   /** An alert with no workload is a summary, or about slotwatch itself. */
@@ -34,8 +36,8 @@ export interface DigestFacts {
 
 export interface Week {
   /** From Monday. */
-  readonly days: readonly Totals[];
-  readonly total: Totals;
+  readonly days: readonly Cost[];
+  readonly total: Cost;
   /** The history covers all of it. */
   readonly whole: boolean;
   /** The history covers none of it, so its totals are unknown, not zero. */
@@ -55,7 +57,9 @@ export interface Digest extends Pick<DigestFacts, "calendar" | "pricing" | "rule
   readonly rise?: WeeklyRise;
   readonly expiringSilences: readonly (Silence & { readonly mutes: number })[];
   readonly undelivered: number;
-  readonly own: Totals;
+  /** The week's jobs, for how many of them could be judged. */
+  readonly coverage: Totals;
+  readonly own: Cost;
 }
 
 /** Two weeks, so that each silence appears in two digests before it ends, in case nobody reads the first. */
@@ -73,7 +77,7 @@ function weekOf(usage: readonly WorkloadUsage[], monday: number, { history, cale
   const dayAt = (ms: number) => calendar.dayOf(ms) - monday;
   const whole = history !== undefined && dayAt(history.sinceMs - 1) < 0 && dayAt(history.untilMs) > 6;
   const unread = history === undefined || dayAt(history.sinceMs) > 6 || dayAt(history.untilMs - 1) < 0;
-  return { days: totalsByDay(usage, weekFrom(monday)), total: totalIn(usage, weekFrom(monday)), whole, unread };
+  return { days: costsByDay(usage, weekFrom(monday)), total: costIn(usage, weekFrom(monday)), whole, unread };
 }
 
 /** An incident that is as large as this share of a rise explains it, and says more than the totals can. */
@@ -111,12 +115,12 @@ export function buildDigest(facts: DigestFacts, audience: { name?: string; match
   const workloadIds = new Set(usage.map(({ workload }) => workload.id));
   // A pool's finding is also shown to each team whose jobs waited in it, or raised its cost.
   const concerns = ({ workload, evidence: { victims = [], contributors = [] } }: Finding) =>
-    matches(match, workload) || [...victims, ...contributors].some(({ id }) => workloadIds.has(id));
+    matchesInAnyProject(match, workload) || [...victims, ...contributors].some(({ id }) => workloadIds.has(id));
   const tracked = facts.tracked.filter(({ finding }) => concerns(finding));
   const open = tracked.map(({ finding }) => finding).filter(({ status }) => status === "open");
   const silences = facts.silences
     .filter(({ until }) => until > nowMs)
-    .map((silence) => ({ ...silence, muted: open.filter((one) => matches(silence.match, one.workload, one)) }));
+    .map((silence) => ({ ...silence, muted: open.filter((one) => isMutedBy(silence, one)) }));
   const silenced = new Set(silences.flatMap(({ muted }) => muted.map(({ id }) => id)));
   const [week, weekBefore] = [weekOf(usage, monday, facts), weekOf(usage, monday - 7, facts)];
   const own = facts.usage.filter(({ unaudited }) => unaudited === "own");
@@ -124,7 +128,7 @@ export function buildDigest(facts: DigestFacts, audience: { name?: string; match
   // The exact totals by principal have no workload or label for a team's `match` to test.
   const principals = audience.match ? rowsOfWorkloads(usage, "principal") : facts.principals;
   // If only this week is incomplete, its true rise is larger still.
-  const rise = weekBefore.whole ? findRise({ current: week.total, before: weekBefore.total }, pricing) : undefined;
+  const rise = weekBefore.whole ? findRise({ current: week.total, before: weekBefore.total }) : undefined;
 
   return {
     name,
@@ -138,15 +142,18 @@ export function buildDigest(facts: DigestFacts, audience: { name?: string; match
     weekBefore,
     incidents,
     costs: {
-      workload: costRowsOf(rowsOfWorkloads(usage, "workload"), weekFrom(monday), pricing),
-      principal: costRowsOf(principals, weekFrom(monday), pricing),
+      workload: costRowsOf(rowsOfWorkloads(usage, "workload"), weekFrom(monday)),
+      principal: costRowsOf(principals, weekFrom(monday)),
     },
     ...chooseLead(incidents.listed, rise),
     expiringSilences: silences
       .filter(({ until, muted }) => until <= nowMs + SILENCE_NOTICE_MS && (muted.length > 0 || !audience.match))
       .map(({ muted, ...silence }) => ({ ...silence, mutes: muted.length }))
       .sort((a, b) => a.until - b.until),
-    undelivered: facts.undelivered.filter(({ workload }) => !workload || matches(match, workload)).length,
-    own: totalIn(own, weekFrom(monday)),
+    undelivered: facts.undelivered.filter(({ workload }) => !workload || matchesInAnyProject(match, workload)).length,
+    coverage: sumTotals(
+      usage.flatMap(({ days }) => days.flatMap(({ day, totals }) => (day >= monday && day < monday + 7 ? totals : []))),
+    ),
+    own: costIn(own, weekFrom(monday)),
   };
 }

@@ -1,9 +1,9 @@
 // Writes the digest's account of where the money went: the totals, each day, and the costliest workloads and principals.
 import { formatDay } from "../../base/calendar.js";
 import { formatChange, formatCount, formatValue, plural } from "../../base/units.js";
-import { rankingUsdOf } from "../../usage/pricing.js";
-import { costOf } from "../../usage/top.js";
-import type { Totals } from "../../workloads/history/totals.js";
+import { type Cost, rankOf } from "../../usage/cost.js";
+import { sumPeriods } from "../../usage/split.js";
+import { toFigures } from "../../usage/top.js";
 import {
   type ChangeLabel,
   type CostMeasure,
@@ -18,7 +18,7 @@ import {
 } from "../cost-words.js";
 import { shortenPrincipal } from "../incident-words.js";
 import { nameRows } from "../terminal/top.js";
-import { type CostRow, type WeeklyRise, findRisers, sumRows } from "./costs.js";
+import { type CostRow, type WeeklyRise, findRisers } from "./costs.js";
 import type { Digest } from "./model.js";
 import { line, paragraph } from "./words.js";
 
@@ -90,7 +90,7 @@ function chartOf(digest: Digest, measure: CostMeasure): Chart {
   const note = listed(!isSpend && plural(week.total.jobs, "job"), measure.noteOn(week.total).replace(/^All/, "all"));
   if (!measure.isKnown(week.total)) return { label, figure: NOT_PRICED, before: "", note, bars: [] };
   const format = isSpend ? formatDollars : formatHours;
-  const valueOf = (totals: Totals) => measure.valueOf(totals);
+  const valueOf = (cost: Cost) => measure.valueOf(cost);
   const [values, earlier] = [week.days.map(valueOf), weekBefore.days.map(valueOf)];
   const longest = Math.max(...values, ...earlier) || 1;
   return {
@@ -113,9 +113,9 @@ const MIN_RISER_SHARE = 0.01;
 const MAX_RISERS = 2;
 
 function tableOf(digest: Digest, heading: string, all: readonly CostRow[], limit: number): CostTable {
-  const { pricing, week } = digest;
+  const { week } = digest;
   const compared = isCompared(digest);
-  const rankOf = (totals: Totals) => rankingUsdOf(totals, pricing);
+
   const ran = all.filter(({ current }) => current.jobs > 0);
   const risers = findRisers(compared ? ran.slice(limit) : [], rankOf)
     .filter(({ current, before }) => rankOf(current) - rankOf(before) >= MIN_RISER_SHARE * rankOf(week.total))
@@ -126,17 +126,17 @@ function tableOf(digest: Digest, heading: string, all: readonly CostRow[], limit
   const rest: CostRow = {
     key: `(${formatCount(ran.length - shown.length)} more)`,
     kind: "rest",
-    ...sumRows(all.filter((row) => !shown.includes(row))),
+    ...sumPeriods(all.filter((row) => !shown.includes(row))),
   };
   const nameOf = nameRows(shown);
-  const priced = Boolean(costOf(week.total, pricing).usd);
+  const priced = week.total.usd > 0;
   return {
     heading,
     columns: priced ? ["Spend", "Slot-hours"] : ["Slot-hours"],
     compared,
     rows: (fits ? shown : [...shown, rest]).map((row) => ({
       name: line(shortenPrincipal(nameOf(row)), 120),
-      figures: [...(priced ? [formatSpend(costOf(row.current, pricing))] : []), formatHours(row.current.slotMs)],
+      figures: [...(priced ? [formatSpend(toFigures(row.current))] : []), formatHours(row.current.slotMs)],
       change: compared ? labelChange(rankOf(row.before), rankOf(row.current)) : undefined,
     })),
   };
@@ -155,7 +155,7 @@ export function moneyOf(digest: Digest, maxRows: number): Money | undefined {
     ...(workloads.rows.length > 0 ? [workloads] : []),
     ...(principals.rows.length > 1 ? [principals] : []),
   ];
-  const { usd, unpricedSlotMs } = costOf(week.total, pricing);
+  const { usd, unpricedSlotMs } = week.total;
   return {
     note: lead && rise && paragraph(`${nameRisen(rise)} rose.`, describeRisers(digest, rise)[0]),
     charts: costMeasures(pricing).map((measure) => chartOf(digest, measure)),

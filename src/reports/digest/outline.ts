@@ -1,8 +1,9 @@
 // Writes the wording of the digest, which its HTML and plain text versions share.
 import { formatDay, formatTime } from "../../base/calendar.js";
 import { DAY, formatCount, plural } from "../../base/units.js";
+import { describeAmounts } from "../../findings/impact.js";
 import { totalImpact } from "../../findings/total-impact.js";
-import { describeCost, listed } from "../cost-words.js";
+import { listed } from "../cost-words.js";
 import { type Lead, leadOf } from "./lead.js";
 import type { Digest } from "./model.js";
 import { type Money, describeTrend, moneyOf } from "./money.js";
@@ -43,7 +44,7 @@ function warningsOf({ history, week, weekBefore, calendar, failingSources, undel
 
 function describeOpen({ incidents: { open } }: Digest): string {
   if (open.every(({ severity }) => severity === "info")) return "";
-  const weekly = describeCost(totalImpact(open.flatMap(({ findings }) => findings)).weekly);
+  const weekly = describeAmounts(totalImpact(open.flatMap(({ findings }) => findings)).weekly);
   const count = `${plural(open.length, "incident is", "incidents are")} open.`;
   if (!weekly) return count;
   const cost = open.length === 1 ? "Its weekly cost" : `If they go on, they will cost ${weekly} a week. That`;

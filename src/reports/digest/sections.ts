@@ -2,11 +2,11 @@
 import { formatTime } from "../../base/calendar.js";
 import { formatBytes, formatCount, formatDuration, formatSlotTime, formatUsd, plural } from "../../base/units.js";
 import type { Severity } from "../../findings/finding.js";
+import { describeAmounts } from "../../findings/impact.js";
 import { costliestOf } from "../../findings/incidents.js";
 import { totalImpact, totalSaving } from "../../findings/total-impact.js";
-import { usdOfTotals } from "../../usage/pricing.js";
 import { NOT_JUDGED_REASONS, describeNotJudged } from "../../workloads/history/totals.js";
-import { describeCost, listed } from "../cost-words.js";
+import { listed } from "../cost-words.js";
 import { describeWho, nameCause, titleOf } from "../incident-words.js";
 import { EARLIER_WEEKS, type WeekIncident } from "./incidents.js";
 import type { Digest } from "./model.js";
@@ -33,7 +33,7 @@ export interface Row {
 /** A weekly figure is what would be spent, so it is never given without "if it goes on". */
 export function describeCosts({ findings, status }: WeekIncident): string {
   const impact = totalImpact(findings);
-  const [weekly, once] = [describeCost(impact.weekly), describeCost(impact.once)];
+  const [weekly, once] = [describeAmounts(impact.weekly), describeAmounts(impact.once)];
   if (status === "over") return once && `it cost ${once}`;
   const delayMs = findings.reduce((most, one) => Math.max(most, one.impact.delayMsPerRun ?? 0), 0);
   return listed(
@@ -45,17 +45,20 @@ export function describeCosts({ findings, status }: WeekIncident): string {
 
 const LABELS = { new: "New", worse: "Worse", open: "Still open", fixed: "", over: "" };
 
-export function incidentRow(incident: WeekIncident, { calendar }: Digest): Row & { title: string; label: string } {
+export function incidentRow(
+  incident: WeekIncident,
+  { calendar, rules }: Digest,
+): Row & { title: string; label: string } {
   const { status, later, silenced, severity, findings } = incident;
   const main = costliestOf(incident);
   const label = paragraph(
     LABELS[status],
     later && (status === "new" ? "since the week ended" : "After the week ended"),
   );
-  const head = { title: line(titleOf(incident, calendar)), url: main.links[0]?.url, label };
+  const head = { title: line(titleOf(incident, calendar, rules)), url: main.links[0]?.url, label };
   const dotted = (...parts: unknown[]) => line(parts.filter(Boolean).join(" · "), 400);
   if (status === "fixed") {
-    const saved = findings.length > 1 ? `Saves ${describeCost(totalSaving(findings))} a week.` : undefined;
+    const saved = findings.length > 1 ? `Saves ${describeAmounts(totalSaving(findings))} a week.` : undefined;
     return { ...head, tag: status, detail: dotted(label, saved ?? main.resolution?.summary) };
   }
   const costs = sentence(describeCosts(incident)).slice(0, -1);
@@ -72,28 +75,28 @@ export function incidentRow(incident: WeekIncident, { calendar }: Digest): Row &
 }
 
 function describeSavings({ incidents: { fixed } }: Digest): string {
-  const [now, earlier] = [fixed.thisWeek, fixed.earlier].map((findings) => describeCost(totalSaving(findings)));
+  const [now, earlier] = [fixed.thisWeek, fixed.earlier].map((findings) => describeAmounts(totalSaving(findings)));
   return paragraph(
     now && `This week's fixes save ${now} a week.`,
     earlier && `Fixes from the ${EARLIER_WEEKS} weeks before ${now ? "also save" : "save"} ${earlier} a week.`,
   );
 }
 
-function coverageRows({ week: { total, unread }, incidents, own, pricing }: Digest): Row[] {
+function coverageRows({ week: { unread }, coverage, incidents, own }: Digest): Row[] {
   const skipped = NOT_JUDGED_REASONS.filter((reason) => reason !== "own").flatMap((reason) => {
-    const count = total.notJudged[reason];
+    const count = coverage.notJudged[reason];
     return count ? `${formatCount(count)} ${describeNotJudged(reason, count)}` : [];
   });
   const minor = incidents.open.filter(({ severity }) => severity === "info").length;
   const ownCost = `${formatSlotTime(own.slotMs)} and ${formatBytes(own.onDemandBytes)} on demand`;
   return [
     skipped.length > 0 && `Not judged: ${skipped.join("; ")}.`,
-    total.withoutPlan > 0 && `${plural(total.withoutPlan, "job")} had no plan for the plan rules to read.`,
+    coverage.withoutPlan > 0 && `${plural(coverage.withoutPlan, "job")} had no plan for the plan rules to read.`,
     minor > 0 && `Left out: ${plural(minor, "minor incident")}, which \`slotwatch status\` lists.`,
     incidents.retired > 0 &&
       `${plural(incidents.retired, "incident")} closed with no fix: the workload stopped, or its new cost was accepted.`,
     own.jobs > 0
-      ? `slotwatch itself ran ${plural(own.jobs, "query", "queries")}: ${ownCost} (${formatUsd(usdOfTotals(own, pricing))}).`
+      ? `slotwatch itself ran ${plural(own.jobs, "query", "queries")}: ${ownCost} (${formatUsd(own.usd)}).`
       : !unread && "slotwatch's own cost is not known: none of its queries ran in a watched project.",
   ].flatMap((detail) => (detail ? { detail } : []));
 }

@@ -1,10 +1,9 @@
 // Renders where the period's cost went, in a table for each of workload, principal, project and label.
 import { capitalize } from "../../base/text.js";
 import { formatBytes, formatCount } from "../../base/units.js";
+import { type Cost, rankOf, sumCosts } from "../../usage/cost.js";
 import type { Breakdown, PeriodUsage } from "../../usage/period-usage.js";
-import { rankingUsdOf } from "../../usage/pricing.js";
-import { type Cost, type TopKey, costOf, labelOf, weightOfCost } from "../../usage/top.js";
-import { type Totals, sumTotals } from "../../workloads/history/totals.js";
+import { type CostFigures, type TopKey, labelOf, toFigures } from "../../usage/top.js";
 import { PRICE_SETTING, formatHours, formatSpend, labelChange } from "../cost-words.js";
 import { Prose } from "../prose.js";
 import { formatShare, nameRows } from "../terminal/top.js";
@@ -12,11 +11,8 @@ import { percent } from "./bars.js";
 import type { Entry } from "./entries.js";
 
 /** The totals of the seven days before the last week, and of that week. */
-export function lastTwoWeeks(
-  { lastWeek, fromDay }: PeriodUsage,
-  days: readonly Totals[],
-): [Totals, Totals] | undefined {
-  const weekFrom = (day: number) => sumTotals(days.slice(day - fromDay, day - fromDay + 7));
+export function lastTwoWeeks({ lastWeek, fromDay }: PeriodUsage, days: readonly Cost[]): [Cost, Cost] | undefined {
+  const weekFrom = (day: number) => sumCosts(days.slice(day - fromDay, day - fromDay + 7));
   return lastWeek && [weekFrom(lastWeek.fromDay - 7), weekFrom(lastWeek.fromDay)];
 }
 
@@ -45,12 +41,12 @@ interface TableProps {
 }
 
 function Table({ usage, breakdown: { by, rows }, incidents }: TableProps) {
-  const { pricing, lastWeek } = usage;
-  const total = costOf(usage.total, pricing);
+  const { lastWeek } = usage;
+  const total = toFigures(usage.total);
   const nameOf = nameRows(rows);
-  const rankOf = (totals: Totals) => rankingUsdOf(totals, pricing);
+
   // The tiles give the change of each total. One that mixed the two would seem to disagree with them.
-  const figures = (cost: Cost, days: readonly Totals[]) => {
+  const figures = (cost: CostFigures, days: readonly Cost[]) => {
     const weeks = lastTwoWeeks(usage, days);
     return (
       <>
@@ -83,7 +79,7 @@ function Table({ usage, breakdown: { by, rows }, incidents }: TableProps) {
       </thead>
       <tbody>
         {rows.map((row) => {
-          const share = weightOfCost(row) / weightOfCost(total) || 0;
+          const share = rankOf(row) / rankOf(total) || 0;
           const entry = row.workload && incidents.get(row.workload.id);
           return (
             <tr>
@@ -118,7 +114,7 @@ function Table({ usage, breakdown: { by, rows }, incidents }: TableProps) {
 }
 
 export function Breakdowns({ usage, entries }: { usage: PeriodUsage; entries: readonly Entry[] }) {
-  const { breakdowns, total, pricing, lastWeek } = usage;
+  const { breakdowns, total, lastWeek } = usage;
   if (total.jobs === 0) return null;
   const notable = entries.filter(({ open, severity }) => open && severity !== "info");
   const incidents = new Map(
@@ -126,7 +122,7 @@ export function Breakdowns({ usage, entries }: { usage: PeriodUsage; entries: re
   );
   const notes = [
     lastWeek && "“Last 7 days” is against the 7 days before.",
-    costOf(total, pricing).unpricedSlotMs > 0 &&
+    total.unpricedSlotMs > 0 &&
       `Spend leaves out slot time on reservations until you set ${PRICE_SETTING}. For the order, shares and changes, it counts at the Enterprise list price.`,
   ];
   return (

@@ -60,13 +60,13 @@ function Markers({ markers, layout }: { markers: readonly Marker[]; layout: keyo
 
 function Panel({ usage, measure, markers }: { usage: PeriodUsage; measure: CostMeasure; markers: readonly Marker[] }) {
   const { days, fromDay } = usage;
-  const axis = valueAxis(Math.max(...days.map((totals) => measure.valueOf(totals))), measure.unit, 2);
+  const axis = valueAxis(Math.max(...days.map((cost) => measure.valueOf(cost))), measure.unit, 2);
   const label = `${measure.label} each day, in ${axis.name}`;
   return (
     <svg class={`plot ${measure.unit}`} role="img" aria-label={label}>
       <Grid ticks={axis.ticks} />
-      {days.map((totals, index) => {
-        const [value, day] = [measure.valueOf(totals), fromDay + index];
+      {days.map((cost, index) => {
+        const [value, day] = [measure.valueOf(cost), fromDay + index];
         const share = value > 0 ? Math.max(0.012, value / axis.top) : 0;
         return (
           <rect
@@ -77,7 +77,7 @@ function Panel({ usage, measure, markers }: { usage: PeriodUsage; measure: CostM
             height={percent(share)}
             rx="1.5"
           >
-            <title>{`${formatDay(day)}: ${formatValue(value, measure.unit)}, ${plural(totals.jobs, "job")}`}</title>
+            <title>{`${formatDay(day)}: ${formatValue(value, measure.unit)}, ${plural(cost.jobs, "job")}`}</title>
           </rect>
         );
       })}

@@ -1,7 +1,7 @@
 // Orders and numbers the incidents of a report, and decides how much detail each finding gets.
 import type { Calendar } from "../../base/calendar.js";
 import type { Finding, Severity } from "../../findings/finding.js";
-import type { CausalOrder } from "../../findings/groups.js";
+import type { RuleFacts } from "../../findings/groups.js";
 import { type Incident, costliestOf, groupByIncident, rankOfIncident } from "../../findings/incidents.js";
 import { type Outcome, onsetDayOf, outcomeOf, titleOf } from "../incident-words.js";
 
@@ -26,7 +26,7 @@ export interface Entry extends Incident {
 export const anchorOf = ({ id }: Finding): string => `finding-${encodeURIComponent(id)}`;
 
 /** The open incidents and then the closed ones, each with the largest impact first. */
-export function listEntries(findings: readonly Finding[], rules: CausalOrder, calendar: Calendar): Entry[] {
+export function listEntries(findings: readonly Finding[], rules: RuleFacts, calendar: Calendar): Entry[] {
   const incidents = [true, false].flatMap((open) =>
     groupByIncident(
       findings.filter(({ status }) => (status === "open") === open),
@@ -40,7 +40,7 @@ export function listEntries(findings: readonly Finding[], rules: CausalOrder, ca
       ...incident,
       number: index + 1,
       anchor: anchorOf(incident.findings[0]),
-      title: titleOf(incident, calendar),
+      title: titleOf(incident, calendar, rules),
       open: !outcome,
       tag: outcome ?? incident.severity,
       onsetDay: onsetDayOf(main, calendar),

@@ -2,10 +2,9 @@
 import type { ComponentChildren } from "preact";
 import { type Calendar, formatDay, formatTime } from "../../base/calendar.js";
 import { formatDuration, formatPercent, formatValue } from "../../base/units.js";
-import type { Contributor, Evidence, Expiry, Finding } from "../../findings/finding.js";
+import { type Contributor, type Evidence, type Expiry, type Finding, hasKnownCause } from "../../findings/finding.js";
 import type { Fix } from "../../fixes/fix.js";
 import { describeToolIds } from "../../workloads/tools/index.js";
-import { titleOfFinding } from "../incident-words.js";
 import { Prose } from "../prose.js";
 import { Bars } from "./bars.js";
 import { anchorOf } from "./entries.js";
@@ -69,7 +68,7 @@ function Facts({ finding, calendar }: { finding: Finding; calendar: Calendar }) 
     ),
     rule: finding.rule,
     workload: workload.name,
-    project: [workload.project, workload.region].filter(Boolean).join(", "),
+    project: [...(workload.projects ?? [workload.project]), workload.region].filter(Boolean).join(", "),
     tool: workload.tool,
     labels: Object.entries(workload.labels)
       .map(([key, value]) => `${key}=${value}`)
@@ -130,7 +129,7 @@ const EXPIRIES: Readonly<Record<Expiry["reason"], string>> = {
 /** A closed finding's words are in the present tense, so they are shown as a quotation of the last report. */
 function Story({ finding, calendar }: { finding: Finding; calendar: Calendar }) {
   const { status, title, summary, explanation, resolution, expiry, lastSeenAt } = finding;
-  const paragraphs = [summary, explanation].map(
+  const paragraphs = [summary, explanation && `${hasKnownCause(finding) ? "Cause: " : ""}${explanation}`].map(
     (text) =>
       text && (
         <p>
@@ -158,7 +157,7 @@ interface FindingProps {
   readonly finding: Finding;
   readonly calendar: Calendar;
   /** Other findings of the workload. */
-  readonly related: readonly { readonly finding: Finding; readonly isCause: boolean }[];
+  readonly related: readonly { readonly finding: Finding; readonly title: string; readonly isCause: boolean }[];
   /** Its charts and plans. */
   readonly children?: ComponentChildren;
 }
@@ -171,9 +170,9 @@ export function FindingBody({ finding, calendar, related, children }: FindingPro
   return (
     <div class="body">
       <Story finding={finding} calendar={calendar} />
-      {related.slice(0, MAX_RELATED).map(({ finding: other, isCause }) => (
+      {related.slice(0, MAX_RELATED).map(({ finding: other, title, isCause }) => (
         <p>
-          {isCause ? "Likely cause" : "Also"}: <a href={`#${anchorOf(other)}`}>{titleOfFinding(other, calendar)}</a>.
+          {isCause ? "Likely cause" : "Also"}: <a href={`#${anchorOf(other)}`}>{title}</a>.
         </p>
       ))}
       {evidence.sqlDiff?.length ? (

@@ -3,7 +3,7 @@ import { type Calendar, formatTime } from "../../base/calendar.js";
 import { formatBytes, formatCount, formatDuration, formatSlotTime, plural } from "../../base/units.js";
 import type { Coverage, DetailedAudit } from "../../engine/result.js";
 import type { Finding } from "../../findings/finding.js";
-import type { CausalOrder } from "../../findings/groups.js";
+import type { RuleFacts } from "../../findings/groups.js";
 import { describeBilling, isDated } from "../../job/facts.js";
 import { type Job, elapsedMsOf, isScript } from "../../job/job.js";
 import { NOT_JUDGED_REASONS, describeNotJudged } from "../../workloads/history/totals.js";
@@ -44,7 +44,7 @@ function coverageNotes(coverage: Coverage): string[] {
 export function renderAuditReport(
   { result: { findings, coverage }, usage, charts, exampleRuns }: DetailedAudit,
   calendar: Calendar,
-  rules: CausalOrder,
+  rules: RuleFacts,
   note?: string,
 ): string {
   const entries = listEntries(findings, rules, calendar);
@@ -125,7 +125,7 @@ export function renderJobReport(
   jobs: readonly Job[],
   findings: readonly Finding[],
   calendar: Calendar,
-  rules: CausalOrder,
+  rules: RuleFacts,
 ): string {
   const tops = jobs.filter(({ parentId }) => parentId === undefined || parentId !== jobs[0]?.id);
   const job = tops.length === 1 ? tops[0] : undefined;

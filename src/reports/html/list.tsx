@@ -5,7 +5,7 @@ import { groupBy } from "../../base/collections.js";
 import { formatCount, plural } from "../../base/units.js";
 import type { DetailedAudit } from "../../engine/result.js";
 import { type Finding, SEVERITIES } from "../../findings/finding.js";
-import { type CausalOrder, explainedBy } from "../../findings/groups.js";
+import { type RuleFacts, explainedBy } from "../../findings/groups.js";
 import { describeWho, figuresOf, nameCause, outcomeOf, titleOfFinding } from "../incident-words.js";
 import { type Entry, LIMITS, anchorOf, rankFindings } from "./entries.js";
 import { BriefBody, FindingBody } from "./finding.js";
@@ -44,7 +44,9 @@ function Filters({ entries }: { entries: readonly Entry[] }) {
       <input name="search" type="search" placeholder="Search names, tables, rules, ids" aria-label="Search" />
       {select("status", "Any status", ({ tag }) => [tag])}
       {select("rule", "Any rule", ({ findings }) => findings.map(({ rule }) => rule))}
-      {select("project", "Any project", ({ findings }) => findings.map(({ workload }) => workload.project))}
+      {select("project", "Any project", ({ findings }) =>
+        findings.flatMap(({ workload }) => workload.projects ?? workload.project),
+      )}
     </form>
   );
 }
@@ -99,19 +101,19 @@ function Heading({ findings, title, tag, number }: HeadingProps) {
 interface IncidentsProps extends Partial<Pick<DetailedAudit, "charts" | "exampleRuns">> {
   readonly entries: readonly Entry[];
   readonly calendar: Calendar;
-  readonly rules: CausalOrder;
+  readonly rules: RuleFacts;
   readonly heading?: string;
   /** What to say when there are none. */
   readonly empty?: ComponentChildren;
 }
 
 interface Context extends IncidentsProps {
-  readonly rankOf: (finding: Finding) => number;
+  readonly placeOf: (finding: Finding) => number;
   readonly byWorkload: ReadonlyMap<string, readonly Finding[]>;
 }
 
 function Charts({ finding, context }: { finding: Finding; context: Context }) {
-  const [chart, rank] = [context.charts?.get(finding.id), context.rankOf(finding)];
+  const [chart, rank] = [context.charts?.get(finding.id), context.placeOf(finding)];
   if (!chart) return null;
   if (rank >= LIMITS.chart) {
     return (
@@ -131,10 +133,14 @@ function Charts({ finding, context }: { finding: Finding; context: Context }) {
 }
 
 function Body({ finding, entry, context }: { finding: Finding; entry: Entry; context: Context }) {
-  if (context.rankOf(finding) >= LIMITS.body) return <BriefBody finding={finding} />;
+  if (context.placeOf(finding) >= LIMITS.body) return <BriefBody finding={finding} />;
   const related = (context.byWorkload.get(finding.workload.id) ?? [])
     .filter((other) => other !== finding && other.status === finding.status)
-    .map((other) => ({ finding: other, isCause: explainedBy(finding, [other], context.rules) !== undefined }))
+    .map((other) => ({
+      finding: other,
+      title: titleOfFinding(other, context.calendar, context.rules),
+      isCause: explainedBy(finding, [other], context.rules) !== undefined,
+    }))
     .filter((other) => other.isCause || !entry.findings.includes(other.finding));
   return (
     <FindingBody finding={finding} calendar={context.calendar} related={related}>
@@ -145,7 +151,7 @@ function Body({ finding, entry, context }: { finding: Finding; entry: Entry; con
 
 /** A card for one incident. With several findings, each can be opened by itself. */
 function Card({ entry, context, beyond }: { entry: Entry; context: Context; beyond: boolean }) {
-  const findings = entry.findings.filter((finding) => context.rankOf(finding) < LIMITS.listed);
+  const findings = entry.findings.filter((finding) => context.placeOf(finding) < LIMITS.listed);
   return (
     <details class={beyond ? "incident beyond" : "incident"} data-status={entry.tag}>
       <Heading {...entry} />
@@ -155,11 +161,11 @@ function Card({ entry, context, beyond }: { entry: Entry; context: Context; beyo
           class: "finding",
           id: anchorOf(finding),
           "data-rule": rule,
-          "data-project": workload.project,
+          "data-project": workload.projects?.join(" ") ?? workload.project,
         };
         const body = <Body finding={finding} entry={entry} context={context} />;
         if (findings.length === 1) return <div {...attributes}>{body}</div>;
-        const title = titleOfFinding(finding, context.calendar);
+        const title = titleOfFinding(finding, context.calendar, context.rules);
         return (
           <details {...attributes} open={index === 0 && !entry.cause}>
             <Heading findings={[finding]} title={title} tag={outcomeOf(finding) ?? severity} />
@@ -191,10 +197,10 @@ function List({ entries, context, shown }: { entries: readonly Entry[]; context:
 export function Incidents(props: IncidentsProps) {
   const { entries, heading = "Open incidents", empty = NO_PROBLEM } = props;
   const ranks = rankFindings(entries);
-  const rankOf = (finding: Finding) => ranks.get(finding) ?? Infinity;
+  const placeOf = (finding: Finding) => ranks.get(finding) ?? Infinity;
   const kept = [...ranks.keys()].slice(0, LIMITS.listed);
-  const context = { ...props, rankOf, byWorkload: groupBy(kept, ({ workload }) => workload.id) };
-  const listed = entries.filter(({ findings }) => rankOf(findings[0]) < LIMITS.listed);
+  const context = { ...props, placeOf, byWorkload: groupBy(kept, ({ workload }) => workload.id) };
+  const listed = entries.filter(({ findings }) => placeOf(findings[0]) < LIMITS.listed);
   const [open, closed] = [listed.filter(({ open }) => open), listed.filter(({ open }) => !open)];
   return (
     <section id="incidents">

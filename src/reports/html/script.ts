@@ -31,7 +31,7 @@ function filter() {
       finding.hidden = !(
         (!status || card.dataset.status === status) &&
         (!rule || finding.dataset.rule === rule) &&
-        (!project || finding.dataset.project === project) &&
+        (!project || finding.dataset.project?.split(" ").includes(project)) &&
         words.every((word) => textOf(heading).includes(word) || textOf(finding).includes(word))
       );
     }

@@ -1,8 +1,10 @@
 // Works out the tiles at the top of an audit: the period's cost and trend, what incidents cost, and what fixes save.
-import { formatChange, formatCount, formatSlotTime, formatValue, plural } from "../../base/units.js";
-import { type Cost, totalImpact, totalSaving } from "../../findings/total-impact.js";
+import { formatChange, formatCount, formatValue, plural } from "../../base/units.js";
+import type { Impact } from "../../findings/finding.js";
+import { describeAmounts } from "../../findings/impact.js";
+import { totalImpact, totalSaving } from "../../findings/total-impact.js";
 import type { PeriodUsage } from "../../usage/period-usage.js";
-import { NOT_PRICED, costMeasures, describeCost } from "../cost-words.js";
+import { NOT_PRICED, costMeasures } from "../cost-words.js";
 import { figuresOfCost } from "../incident-words.js";
 import { Prose } from "../prose.js";
 import { ChangeMark, lastTwoWeeks } from "./breakdown.js";
@@ -34,14 +36,14 @@ function costTiles(usage: PeriodUsage): Tile[] {
 }
 
 /** Dollars lead where there are any, and the slot time then follows on a line of its own. */
-function weeklyFigures(cost: Cost): (Pick<Tile, "figure" | "unit"> & { also?: string }) | undefined {
-  const [first, second] = figuresOfCost(cost, "a week");
-  return first && { ...splitUnit(first.amount, "a week"), also: second && `and ${formatSlotTime(cost.slotMs)} a week` };
+function weeklyFigures(impact: Impact): (Pick<Tile, "figure" | "unit"> & { also?: string }) | undefined {
+  const [first, second] = figuresOfCost(impact, "a week");
+  return first && { ...splitUnit(first.amount, "a week"), also: second && `and ${second.amount} a week` };
 }
 
 function openCostTile(open: readonly Entry[]): Tile {
   const { weekly, once } = totalImpact(open.flatMap(({ findings }) => findings));
-  const [figures, past] = [weeklyFigures(weekly), describeCost(once)];
+  const [figures, past] = [weeklyFigures(weekly), describeAmounts(once)];
   const oneOffs = past && `One-off cost so far: ${past}`;
   if (!figures)
     return { label: "Open incidents", figure: open.length > 0 ? formatCount(open.length) : "None", notes: [oneOffs] };

@@ -1,9 +1,10 @@
 // Prints an audit's result for a terminal.
 import type { Calendar } from "../../base/calendar.js";
-import { formatCount, formatSlotTime, formatUsd, plural } from "../../base/units.js";
+import { formatCount, plural } from "../../base/units.js";
 import type { AuditResult, SuppressedRise } from "../../engine/result.js";
 import { type Finding, SEVERITIES } from "../../findings/finding.js";
-import type { CausalOrder } from "../../findings/groups.js";
+import type { RuleFacts } from "../../findings/groups.js";
+import { describeAmounts } from "../../findings/impact.js";
 import { groupByIncident } from "../../findings/incidents.js";
 import { totalImpact } from "../../findings/total-impact.js";
 import { type PeriodCost, describePeriodCost, formatWorkloadCost } from "../../usage/period-cost.js";
@@ -21,10 +22,9 @@ function tally(findings: readonly Finding[]): string {
     ...SEVERITIES.toReversed().map((name) => [open.filter(({ severity }) => severity === name).length, name] as const),
     ...["resolved", "expired"].map((name) => [findings.filter(({ status }) => status === name).length, name] as const),
   ].filter(([count]) => count > 0);
-  const { slotMs, usd } = totalImpact(open).weekly;
-  const cost = [slotMs > 0 && formatSlotTime(slotMs), usd >= 0.5 && `about ${formatUsd(usd)}`].filter(Boolean);
+  const cost = describeAmounts(totalImpact(open).weekly);
   const list = counts.map(([count, name]) => `${formatCount(count)} ${name}`).join(", ");
-  return `${plural(findings.length, "finding")}: ${list}.${cost.length > 0 ? ` Left alone, they cost ${cost.join(" and ")} a week.` : ""}`;
+  return `${plural(findings.length, "finding")}: ${list}.${cost && ` Left alone, they cost ${cost} a week.`}`;
 }
 
 function renderSuppressed(rises: readonly SuppressedRise[], terminal: Terminal): string {
@@ -53,7 +53,7 @@ function renderCost(cost: PeriodCost, terminal: Terminal): string | undefined {
 }
 
 export interface AuditView {
-  readonly rules: CausalOrder;
+  readonly rules: RuleFacts;
   /** Show every finding with all its fixes and their SQL, and the rises that were suppressed. */
   readonly all?: boolean;
 }

@@ -1,14 +1,13 @@
 // Renders findings for the terminal.
-import { capitalize } from "../../base/text.js";
-import { type Finding, describeCause } from "../../findings/finding.js";
-import { type CausalOrder, explainedBy, groupByWorkload } from "../../findings/groups.js";
+import type { Finding } from "../../findings/finding.js";
+import { type RuleFacts, explainedBy, groupByWorkload } from "../../findings/groups.js";
 import { describeImpact } from "../../findings/impact.js";
 import type { Fix } from "../../fixes/fix.js";
 import { describeToolIds } from "../../workloads/tools/index.js";
 import { type Terminal, badge, colorsOf, plain, plainLines, wrap } from "./style.js";
 
 export interface FindingOptions {
-  readonly rules: CausalOrder;
+  readonly rules: RuleFacts;
   /** Shows every fix with its SQL. By default only the first fix is shown, without SQL. */
   readonly allFixes?: boolean;
 }
@@ -44,11 +43,6 @@ function statusOf({ status, severity }: Headline, terminal: Terminal): string {
 export const renderHeadline = (finding: Headline, terminal: Terminal): string =>
   wrap(colorsOf(terminal).bold(plain(finding.title)), terminal, INDENT, statusOf(finding, terminal));
 
-export function describeWhy(finding: Finding): string | null {
-  const known = describeCause(finding);
-  return known ? capitalize(known) : finding.explanation;
-}
-
 export function renderFinding(
   finding: Finding,
   group: readonly Finding[],
@@ -60,7 +54,7 @@ export function renderFinding(
   const margin = " ".repeat(INDENT);
   const impact = describeImpact(finding.impact);
   const cause = explainedBy(finding, group, options.rules);
-  const why = describeWhy(finding);
+  const why = finding.explanation;
   const fixes = resolution ? [] : finding.fixes.slice(0, options.allFixes ? undefined : 1);
   const where = [
     finding.rule,

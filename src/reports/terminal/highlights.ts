@@ -1,9 +1,10 @@
 // Renders the demo's findings on about one screen: one example of each kind of problem.
 import { plural } from "../../base/units.js";
-import { type Finding } from "../../findings/finding.js";
-import type { CausalOrder } from "../../findings/groups.js";
-import { type Incident, describeIncidentImpact, groupByIncident } from "../../findings/incidents.js";
-import { describeWhy, INDENT, renderCode, renderField } from "./finding.js";
+import type { Finding } from "../../findings/finding.js";
+import type { RuleFacts } from "../../findings/groups.js";
+import { type Incident, groupByIncident } from "../../findings/incidents.js";
+import { describeTotalImpact } from "../../findings/total-impact.js";
+import { INDENT, renderCode, renderField } from "./finding.js";
 import { renderIncidentHeadline } from "./incident.js";
 import { type Terminal, colorsOf, wrap } from "./style.js";
 
@@ -15,7 +16,7 @@ interface Highlight {
   readonly withSql?: boolean;
 }
 
-const cost = (incident: Incident): Field => ["Cost", describeIncidentImpact(incident.impact)];
+const cost = (incident: Incident): Field => ["Cost", describeTotalImpact(incident.impact)];
 const fix = ({ fixes }: Finding): Field => ["Try", fixes[0]?.title];
 
 const HIGHLIGHTS: readonly Highlight[] = [
@@ -23,14 +24,14 @@ const HIGHLIGHTS: readonly Highlight[] = [
   { fits: ({ rule }) => rule === "run-frequency", fields: (first) => [["What", first.summary], fix(first)] },
   {
     fits: ({ cause }) => cause === "plan-changed",
-    fields: (first, incident) => [["Why", describeWhy(first)], cost(incident), fix(first)],
+    fields: (first, incident) => [["Why", first.explanation], cost(incident), fix(first)],
   },
   { fits: (_, { cause }) => cause !== undefined, fields: (first, incident) => [cost(incident), fix(first)] },
   { fits: ({ rule }) => rule === "stage-skew", fields: (first) => [fix(first)], withSql: true },
   { fits: ({ resolution }) => resolution !== null, fields: (first) => [["Now", first.resolution?.summary]] },
 ];
 
-export function renderHighlights(findings: readonly Finding[], terminal: Terminal, rules: CausalOrder): string {
+export function renderHighlights(findings: readonly Finding[], terminal: Terminal, rules: RuleFacts): string {
   const incidents = groupByIncident(findings, rules);
   const shown = HIGHLIGHTS.flatMap(({ fits, fields, withSql }) => {
     const incident = incidents.find((one) => fits(one.findings[0], one));

@@ -1,6 +1,7 @@
 // Renders incidents for the terminal.
 import { plural } from "../../base/units.js";
-import { type Incident, describeIncidentImpact, titleOfIncident } from "../../findings/incidents.js";
+import { type Incident, titleOfIncident } from "../../findings/incidents.js";
+import { describeTotalImpact } from "../../findings/total-impact.js";
 import { type FindingOptions, INDENT, renderFinding, renderHeadline } from "./finding.js";
 import { type Terminal, colorsOf, plain, wrap } from "./style.js";
 
@@ -16,7 +17,7 @@ export const renderIncidentHeadline = (incident: Incident, terminal: Terminal): 
 
 /** The headline, and below it the id and the total cost. */
 export function renderIncidentHeading(incident: Incident, terminal: Terminal): string {
-  const cost = incident.findings[0].status === "open" && describeIncidentImpact(incident.impact);
+  const cost = incident.findings[0].status === "open" && describeTotalImpact(incident.impact);
   const details = [`incident ${incident.id}`, plural(incident.findings.length, "finding"), cost && `${cost} in all`];
   return [
     renderIncidentHeadline(incident, terminal),

@@ -2,7 +2,7 @@
 import { type Calendar, formatTime } from "../../base/calendar.js";
 import { formatBytes, formatDuration, formatSlotTime, plural } from "../../base/units.js";
 import type { Finding } from "../../findings/finding.js";
-import type { CausalOrder } from "../../findings/groups.js";
+import type { RuleFacts } from "../../findings/groups.js";
 import { describeBilling, isDated } from "../../job/facts.js";
 import { type Job, type JobError, elapsedMsOf, isScript } from "../../job/job.js";
 import { planOf } from "../../job/plan/index.js";
@@ -17,7 +17,7 @@ const DRAWN_CHILDREN = 3;
 export interface InspectOptions {
   readonly calendar: Calendar;
   readonly terminal: Terminal;
-  readonly rules: CausalOrder;
+  readonly rules: RuleFacts;
   /** The columns of the file that the jobs came from. */
   readonly columns?: ReadonlySet<string>;
   /** Every stage and every child. */

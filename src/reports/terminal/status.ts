@@ -1,16 +1,16 @@
 // Prints the stored findings for a terminal: a list of the open ones, or some in full.
-import { formatTime, type Calendar } from "../../base/calendar.js";
-import { formatCount, formatDuration, formatSlotTime, formatUsd, plural } from "../../base/units.js";
-import { SEVERITIES, type Finding } from "../../findings/finding.js";
-import { type CausalOrder } from "../../findings/groups.js";
-import { describeImpact, weeklyImpact } from "../../findings/impact.js";
+import { type Calendar, formatTime } from "../../base/calendar.js";
+import { formatCount, formatDuration, plural } from "../../base/units.js";
+import { type Finding, SEVERITIES } from "../../findings/finding.js";
+import type { RuleFacts } from "../../findings/groups.js";
+import { describeAmounts, describeImpact } from "../../findings/impact.js";
 import { type Incident, costliestOf, groupByIncident, incidentOf } from "../../findings/incidents.js";
 import { totalImpact, totalSaving } from "../../findings/total-impact.js";
 import { shellWord } from "../../fixes/fix.js";
 import { inspectCommand } from "./command.js";
 import { INDENT, renderFinding, renderHeadline } from "./finding.js";
 import { renderIncidentHeading, renderIncidentHeadline } from "./incident.js";
-import { colorsOf, plain, wrap, type Terminal } from "./style.js";
+import { type Terminal, colorsOf, plain, wrap } from "./style.js";
 
 export interface StatusFinding extends Finding {
   readonly silenced: boolean;
@@ -33,7 +33,7 @@ export interface StatusResult {
 export interface StatusView {
   readonly calendar: Calendar;
   readonly terminal: Terminal;
-  readonly rules: CausalOrder;
+  readonly rules: RuleFacts;
   readonly nowMs: number;
   /** The `--state` that was given, which the suggested commands repeat. */
   readonly state?: string;
@@ -60,9 +60,8 @@ function tally(findings: readonly StatusFinding[]): string {
   if (counts.length === 0) return "No open findings.";
   const silenced = findings.filter((finding) => finding.silenced).length;
   const muted = silenced > 0 ? ` ${plural(silenced, "is", "are")} silenced.` : "";
-  const { slotMs, usd } = totalImpact(findings).weekly;
-  const costs = [slotMs > 0 && formatSlotTime(slotMs), usd >= 0.5 && `about ${formatUsd(usd)}`].filter(Boolean);
-  const cost = costs.length > 0 && findings.length > 1 ? ` Together they cost ${costs.join(" and ")} a week.` : "";
+  const weekly = describeAmounts(totalImpact(findings).weekly);
+  const cost = weekly && findings.length > 1 ? ` Together they cost ${weekly} a week.` : "";
   return `${plural(findings.length, "open finding")}: ${counts.join(", ")}.${muted}${cost}`;
 }
 
@@ -137,8 +136,7 @@ function renderResolved(resolved: readonly Finding[], { rules, terminal }: Statu
   const incidents = groupByIncident(resolved, rules);
   const lines = incidents.slice(0, MAX_RESOLVED).flatMap((incident) => {
     const { id, resolution } = costliestOf(incident);
-    const { slotMs, usd } = totalSaving(incident.findings);
-    const saving = describeImpact(weeklyImpact(slotMs, usd));
+    const saving = describeImpact(totalSaving(incident.findings));
     const details = incident.cause ? [saving && `This saves ${saving}.`] : [resolution?.summary, `id ${id}`];
     return [
       renderIncidentHeadline(incident, terminal),

@@ -12,14 +12,14 @@ import {
   formatUsd,
   plural,
 } from "../../base/units.js";
+import { rankOf } from "../../usage/cost.js";
 import {
-  type Cost,
-  type Period,
+  type CostFigures,
   type RowName,
+  type TopPeriod,
   type TopResult,
   type TopRow,
   labelOf,
-  weightOfCost,
 } from "../../usage/top.js";
 import { formatDollars, formatHours } from "../cost-words.js";
 import { type TableColumn, tabulate } from "./stages.js";
@@ -27,10 +27,10 @@ import { type Terminal, colorsOf, plain, wrap } from "./style.js";
 
 const MIN_NAME_WIDTH = 28;
 
-const isPartlyPriced = ({ usd, unpricedSlotMs, unpricedJobs }: Cost) =>
+const isPartlyPriced = ({ usd, unpricedSlotMs, unpricedJobs }: CostFigures) =>
   usd !== null && unpricedSlotMs + unpricedJobs > 0;
 
-const formatCost = (cost: Cost) =>
+const formatCost = (cost: CostFigures) =>
   cost.usd === null ? "no price" : `${formatDollars(cost.usd)}${isPartlyPriced(cost) ? "*" : ""}`;
 
 export function formatShare(share: number): string {
@@ -47,7 +47,7 @@ function periodColumns({ total }: TopResult): TableColumn<TopRow>[] {
       cell: ifAny(total.onDemandBytes, (row) => (row.onDemandBytes ? formatBytes(row.onDemandBytes) : "-")),
     },
     { title: "Cost", cell: ifAny(total.usd, formatCost) },
-    { title: "Share", cell: ifAny(weightOfCost(total), (row) => formatShare(weightOfCost(row) / weightOfCost(total))) },
+    { title: "Share", cell: ifAny(rankOf(total), (row) => formatShare(rankOf(row) / rankOf(total))) },
   ];
 }
 
@@ -159,7 +159,7 @@ function listNotes(result: TopResult): string[] {
 export function renderTop(result: TopResult, calendar: Calendar, terminal: Terminal): string {
   const { by, period, periodBefore, rows } = result;
   const { bold, dim } = colorsOf(terminal);
-  const describe = ({ from, to }: Period) =>
+  const describe = ({ from, to }: TopPeriod) =>
     [from, to].map((time) => formatTime(Date.parse(time), calendar)).join(" to ");
   const length = formatDuration(Date.parse(period.to) - Date.parse(period.from));
   const heading = [

@@ -44,6 +44,7 @@ const REASONS = new Map<string | undefined, { readonly words: string; readonly f
 export const biEngineFallback = jobRule({
   id: "bi-engine-fallback",
   summary: "BI Engine could not speed up a recurring query.",
+  pastTense: "was not served by BI Engine",
   needs: [["query_info"]],
   explains: ["slot-regression"],
   options: z.object({}),

@@ -14,6 +14,7 @@ import { nothingInPlan, soundStages } from "./helpers.js";
 export const heavyShuffle = jobRule({
   id: "heavy-shuffle",
   summary: "A job moves far more data between stages than it reads, and no other rule says why.",
+  pastTense: "shuffled a great deal of data",
   needs: [["job_stages"]],
   explains: ["slot-regression"],
   lastResort: true,

@@ -1,5 +1,5 @@
 // Reads a job's stages and insights for the job rules, and gives their verdict when they find nothing.
-import { z } from "zod";
+
 import { isoTime } from "../../base/units.js";
 import type { Evidence, Window } from "../../findings/finding.js";
 import type { Insight, Job, Stage } from "../../job/job.js";

@@ -13,6 +13,7 @@ import { flaggedStages, insightsOf, nothingInRun } from "./helpers.js";
 export const inputGrowth = jobRule({
   id: "input-growth",
   summary: "A stage read far more than on the query's previous run.",
+  pastTense: "read far more than before",
   needs: [["query_info"]],
   explains: [
     "shuffle-spill",

@@ -93,6 +93,7 @@ function treeFor(joins: readonly Join[]): Fix | undefined {
 export const joinChain = jobRule({
   id: "join-chain",
   summary: "A long run of shuffle joins carries a growing result through each of them.",
+  pastTense: "ran a long chain of joins",
   needs: [["job_stages"]],
   explains: ["shuffle-spill", "shuffle-pressure", "heavy-shuffle", "resource-failure", "slot-regression"],
   options: z.object({

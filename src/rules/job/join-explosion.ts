@@ -162,6 +162,7 @@ function fixesFor({ node, join: blamed }: Explosion, cause: Cause): Fix[] {
 export const joinExplosion = jobRule({
   id: "join-explosion",
   summary: "A join makes many times the rows that go into it.",
+  pastTense: "had a join that multiplied its rows",
   needs: [["job_stages", "query_info"]],
   explains: [
     "stage-skew",

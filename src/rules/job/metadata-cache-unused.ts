@@ -21,6 +21,7 @@ const UNREPORTED = cannotTell("the job has no metadata cache statistics");
 export const metadataCacheUnused = jobRule({
   id: "metadata-cache-unused",
   summary: "A large read went without the column metadata index, as it was stale or switched off.",
+  pastTense: "did not use a metadata index",
   needs: [["metadata_cache_statistics"]],
   explains: ["poor-pruning", "slot-regression", "bytes-regression"],
   options: z.object({

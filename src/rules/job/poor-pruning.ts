@@ -30,6 +30,7 @@ const onlyFilters = ({ inputs, operations: { reads, joins, groupings, aggregates
 export const poorPruning = jobRule({
   id: "poor-pruning",
   summary: "A read of a big table throws away nearly every row, by a filter that could have pruned them.",
+  pastTense: "read rows that it threw away",
   needs: [["job_stages"]],
   explains: ["slot-regression", "bytes-regression"],
   options: z.object({

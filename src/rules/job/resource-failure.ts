@@ -117,6 +117,7 @@ function countAttempts(job: Job, context: JobContext<{ retryWithinHours: number 
 export const resourceFailure = jobRule({
   id: "resource-failure",
   summary: "A job failed for lack of memory, time or CPU, or BigQuery warned that it may.",
+  pastTense: "failed on a resource limit",
   needs: [["error_result", "query_info"]],
   options: z.object({
     retryWithinHours: threshold(1, "A run that starts this soon after a failed one is counted as its retry."),

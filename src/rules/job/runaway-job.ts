@@ -1,16 +1,17 @@
 // Finds single runs that cost far more than their workload usually does.
 import { z } from "zod";
-import { median, medianOf } from "../../base/statistics.js";
+import { medianOf } from "../../base/statistics.js";
 import { HOUR, formatDuration, formatRatio, formatSlotTime, plural } from "../../base/units.js";
+import { ALIKE_RATIO } from "../../detection/spike.js";
 import { cancelJob, setJobTimeout } from "../../fixes/job-control.js";
+import type { Run } from "../../workloads/history/run.js";
 import { CLEAN, cannotTell, found, jobRule } from "../rule.js";
-
-const MIN_RUNS = 3;
-const RECENT_RUNS = 60;
+import { compareWithRuns, continuesRise } from "./spikes.js";
 
 export const runawayJob = jobRule({
   id: "runaway-job",
   summary: "One run, finished or still running, is far beyond what its workload usually costs.",
+  pastTense: "had a runaway job",
   needs: [["total_slot_ms"]],
   judgesOpenJobs: true,
   options: z.object({
@@ -28,24 +29,21 @@ export const runawayJob = jobRule({
     const running = job.state !== "DONE";
     if (slotMs === undefined) return cannotTell("no slot time");
     if (job.continuous || slotMs < Math.min(minExtraSlotHours, maxRunningSlotHours) * HOUR) return CLEAN;
-    // If the previous run was also costly, this is a regression, which the regression rule reports.
-    const [previous] = context.earlierRuns(1);
-    if (!running && (previous?.slotMs ?? 0) >= slotMs / 4) return CLEAN;
-    const runs = context.earlierRuns(RECENT_RUNS);
-    const costs = runs.flatMap((run) => (run.failed ? [] : (run.slotMs ?? [])));
-    const usual = costs.length >= MIN_RUNS ? median(costs) : undefined;
-    if (usual === undefined) {
-      if (!running) return cannotTell("too few earlier runs");
-      if (slotMs < maxRunningSlotHours * HOUR) return CLEAN;
-    } else if (slotMs < minRatio * usual || slotMs - usual < minExtraSlotHours * HOUR) {
-      return CLEAN;
-    }
+    const slotMsOf = (run: Run) => run.slotMs;
+    if (!running && continuesRise(slotMs, slotMsOf, context)) return CLEAN;
+
+    const threshold = (usual: number) => Math.max(minRatio * usual, usual + minExtraSlotHours * HOUR);
+    const earlier = compareWithRuns(job, slotMs, slotMsOf, { threshold, minRatioOverHeavy: ALIKE_RATIO }, context);
+    if (!earlier && !running) return cannotTell("too few earlier runs");
+    if (!(earlier ? earlier.isSpike : slotMs >= maxRunningSlotHours * HOUR)) return CLEAN;
+
+    const usual = earlier?.usual;
     const elapsedMs = (job.endedMs ?? context.nowMs) - (job.startedMs ?? job.createdMs);
     const used = formatSlotTime(slotMs);
-    const against = usual
-      ? `The median of ${plural(costs.length, "earlier run")} is ${formatSlotTime(usual)}.`
+    const against = earlier
+      ? `The median of ${plural(earlier.count, "earlier run")} is ${formatSlotTime(earlier.usual)}.`
       : `It has too few earlier runs to compare with, and is past the limit of ${formatSlotTime(maxRunningSlotHours * HOUR)}.`;
-    const limit = setJobTimeout(medianOf(runs, (run) => run.elapsedMs));
+    const limit = setJobTimeout(medianOf(context.earlierRuns(), (run) => run.elapsedMs));
     return found({
       headline: running
         ? `has a job that has used ${used} and is still running`
@@ -59,6 +57,8 @@ export const runawayJob = jobRule({
         },
       },
       cost: { slotMs: slotMs - (usual ?? 0), once: true },
+      spike: slotMs,
+      suppressedBy: earlier?.suppressedBy,
       fixes: running
         ? [cancelJob(job), limit]
         : [

@@ -46,6 +46,7 @@ function kindOf({ operations: { windows, sorts, limited } }: PlanNode): keyof ty
 export const serialStage = jobRule({
   id: "serial-stage",
   summary: "A sort or a window runs on a few workers, and takes a large share of the job.",
+  pastTense: "had a stage on a single worker",
   needs: [["job_stages"]],
   explains: ["resource-failure", "slot-regression"],
   options: z.object({

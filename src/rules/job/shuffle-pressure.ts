@@ -34,6 +34,7 @@ export const isShortOfShuffle = (job: Job): boolean =>
 export const shufflePressure = jobRule({
   id: "shuffle-pressure",
   summary: "A job ran short of the shuffle that it shares with others, or failed for lack of it.",
+  pastTense: "was short of shuffle",
   needs: [["error_result", "query_info"]],
   explains: ["shuffle-spill", "heavy-shuffle", "slot-regression", "runaway-job"],
   options: z.object({

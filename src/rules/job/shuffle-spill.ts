@@ -13,6 +13,7 @@ import { nothingInPlan } from "./helpers.js";
 export const shuffleSpill = jobRule({
   id: "shuffle-spill",
   summary: "Shuffle did not fit in memory and was written to disk.",
+  pastTense: "spilled shuffle to disk",
   needs: [["job_stages"]],
   explains: ["heavy-shuffle", "slot-regression"],
   options: z.object({ minSpilledGib: threshold(1, "The least spill, summed over the job's stages.") }),

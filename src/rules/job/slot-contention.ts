@@ -60,6 +60,7 @@ function usualIfFarQuicker(
 export const slotContention = jobRule({
   id: "slot-contention",
   summary: "Jobs wait for slots that others hold.",
+  pastTense: "was short of slots",
   needs: [["start_time", "query_info", "job_stages"]],
   pooled: true,
   judgesOpenJobs: true,

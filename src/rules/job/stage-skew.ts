@@ -40,6 +40,7 @@ function flaggedIn(plan: Plan, insights: readonly (Insight & { kind: "partition-
 export const stageSkew = jobRule({
   id: "stage-skew",
   summary: "One worker of a stage does far more than the others, and the job waits for it.",
+  pastTense: "had a skewed stage",
   needs: [["job_stages", "query_info"]],
   explains: [
     "shuffle-spill",

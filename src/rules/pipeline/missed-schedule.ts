@@ -1,15 +1,17 @@
 // Finds a whole DAG, dbt run or service account that has not run when it always does.
 import { z } from "zod";
-import { type Calendar, formatTime } from "../../base/calendar.js";
+import { type Calendar, WEEKLY, formatTime } from "../../base/calendar.js";
 import { sentences } from "../../base/text.js";
 import { DAY, HOUR, MINUTE, WEEK, formatCount, isoTime, plural } from "../../base/units.js";
+import { findMissing } from "../../detection/missing.js";
+import { impactOf } from "../../findings/impact.js";
 import { linksTo, pickJobIds } from "../../findings/links.js";
 import { measures } from "../../findings/measures.js";
 import { resolutionOf } from "../../findings/resolution.js";
 import { causesOfPrincipal } from "../../findings/shared-cause.js";
-import { activeHours, lastActiveHour } from "../../workloads/activity.js";
+import { NO_COST } from "../../usage/cost.js";
+import { activeHoursMs, lastActiveHourMs } from "../../workloads/activity.js";
 import type { Run } from "../../workloads/history/run.js";
-import { findDueHour } from "../../workloads/schedule.js";
 import type { Workload } from "../../workloads/workload.js";
 import { type ScheduledWork, scheduleRule } from "../rule.js";
 import { type ProblemReport, type TrackerContext, UNKNOWN } from "../tracker.js";
@@ -17,57 +19,58 @@ import { type ProblemReport, type TrackerContext, UNKNOWN } from "../tracker.js"
 const MAX_NAMED = 5;
 
 /** A time in which the work had no job. */
-interface Silence {
+interface Gap {
   /** The end of its last hour with a job. */
   readonly fromMs: number;
   readonly dueMs: number;
   readonly untilMs: number;
-  /** Only one of the work's runs has been silent, and its other jobs go on. */
+  /** Only one of the work's runs is missing, and its other jobs go on. */
   readonly isPartial?: boolean;
 }
 
-/** Whether the workload's own schedule has a run in the silence. One that had stopped before it does not count. */
-function wasExpected(workload: Workload, { fromMs, dueMs, untilMs }: Silence, calendar: Calendar): boolean {
+/** Whether the workload's own schedule has a run in the gap. One that had stopped before it does not count. */
+function wasExpected(workload: Workload, { fromMs, dueMs, untilMs }: Gap, calendar: Calendar): boolean {
   const { latest, schedule } = workload;
   if (latest.lastMs >= fromMs) return false;
   if (latest.unaudited) return true;
   const overdueMs = latest.lastMs + schedule.msUntil("overdue");
   if (workload.ref().kind !== "pipeline" || overdueMs < fromMs) return false;
-  const ranThenLastWeek = workload.days().some(({ day }) => day === calendar.dayOf(dueMs - 1) - 7);
+  // The exact daily totals are surer of a frequent workload than its sampled runs are.
+  const ranThenLastWeek = workload.days().some(({ day }) => day === WEEKLY.dayBefore(calendar.dayOf(dueMs - 1)));
   return untilMs >= (ranThenLastWeek ? latest.lastMs + schedule.msUntil("missed") : overdueMs);
 }
 
 /** The workloads that missed a run, and whose tables nothing else has written since, as after a rename. */
-function findStopped(work: ScheduledWork, silence: Silence, { pools, calendar }: TrackerContext<unknown>): Workload[] {
+function findStopped(work: ScheduledWork, gap: Gap, { pools, calendar }: TrackerContext<unknown>): Workload[] {
   const all = pools.projectOf(work.ref)?.workloads() ?? [];
   const written = new Set(
     all.flatMap(
-      ({ workload, history }) => (history && history.latest.lastMs >= silence.fromMs && workload.writes) || [],
+      ({ history }) => (history && history.latest.lastMs >= gap.fromMs && history.latest.tables.writes) || [],
     ),
   );
   return work
     .workloads()
-    .filter(
-      (workload) => wasExpected(workload, silence, calendar) && !written.has(workload.latest.identity.writes ?? ""),
-    );
+    .filter((workload) => wasExpected(workload, gap, calendar) && !written.has(workload.latest.tables.writes ?? ""));
 }
 
-/** The silence since the work's last job, once that has gone on for longer than its schedule allows. */
-function findSilence(work: ScheduledWork, graceHours: number): Silence | undefined {
+/** The gap since the work's last job, once that has gone on for longer than its schedule allows. */
+function findGap(work: ScheduledWork, graceMs: number): Gap | undefined {
   const { activity, knownUntilMs: untilMs } = work;
-  const lastHour = lastActiveHour(activity);
-  if (untilMs < (lastHour + 1 + graceHours) * HOUR) return undefined;
+  const fromMs = lastActiveHourMs(activity) + HOUR;
+  if (untilMs < fromMs + graceMs) return undefined;
   // It may have run in an hour that could only be totalled, so the job that counts is the one due after that.
-  const unseenHour = work.lastUnseenHour() ?? lastHour;
-  const due = findDueHour([...activeHours(activity), ...(unseenHour > lastHour ? [unseenHour] : [])]);
-  if (!due || untilMs < (due.dueHour + Math.max(graceHours, 2 * due.jitterHours)) * HOUR) return undefined;
-  return { fromMs: (lastHour + 1) * HOUR, dueMs: (due.dueHour + 1) * HOUR, untilMs };
+  const due = findMissing(
+    [...activeHoursMs(activity), Math.max(fromMs - HOUR, work.lastUnseenHourMs())],
+    untilMs,
+    graceMs,
+  );
+  return due && { fromMs, dueMs: due.hourMs + HOUR, untilMs };
 }
 
 /** Jobs that are further apart than this belong to different runs. */
 const RUN_GAP_MS = 30 * MINUTE;
 /** A missed run is looked for this long after its grace, which covers a cycle of one day. */
-const SEARCHED_HOURS = 48;
+const SEARCHED_MS = 2 * DAY;
 /** Five weeks of nightly runs. */
 const RECENT_RUNS = 36;
 
@@ -86,16 +89,17 @@ function groupByLastRun(workloads: readonly Workload[]) {
   return groups;
 }
 
-/** The silences of whole runs that last ran after `afterMs`, whatever else their account runs. A DAG is only one run. */
-function findMissedRuns(work: ScheduledWork, graceHours: number, afterMs: number): Silence[] {
+/** The gaps of whole runs that last ran after `afterMs`, whatever else their account runs. A DAG is only one run. */
+function findMissedRuns(work: ScheduledWork, graceMs: number, afterMs: number): Gap[] {
   const { activity, knownUntilMs: untilMs } = work;
   if (activity.isDag) return [];
-  const active = new Set(activeHours(activity));
-  const lastHour = Math.floor(untilMs / HOUR - graceHours);
-  const isEmptyNow = (hour: number) => hour <= lastHour && hour > lastHour - SEARCHED_HOURS && !active.has(hour);
+  const active = new Set(activeHoursMs(activity));
+  const isEmptyNow = (hourMs: number) =>
+    hourMs <= untilMs - graceMs && hourMs > untilMs - graceMs - SEARCHED_MS && !active.has(hourMs);
   // Most work fills the same hours as last week, and this is quicker to see than its workloads.
-  if (![...active].some((hour) => isEmptyNow(hour + WEEK / HOUR))) return [];
-  const sinceMs = Math.max(afterMs, untilMs - WEEK - 3 * DAY, ((work.lastUnseenHour() ?? 0) + 1) * HOUR);
+  if (![...active].some((hourMs) => isEmptyNow(hourMs + WEEK))) return [];
+
+  const sinceMs = Math.max(afterMs, untilMs - WEEK - 3 * DAY, work.lastUnseenHourMs() + HOUR);
   const all = work.workloads();
   const idle = all.filter(
     ({ latest, schedule }) => latest.lastMs >= sinceMs && untilMs >= latest.lastMs + schedule.msUntil("missed"),
@@ -104,17 +108,21 @@ function findMissedRuns(work: ScheduledWork, graceHours: number, afterMs: number
     const wasInRun = (run: Run) => run.endMs >= startMs - RUN_GAP_MS && startOf(run) <= endMs + RUN_GAP_MS;
     const goesOn = (other: Workload) => other.latest.lastMs > endMs && other.runs(RECENT_RUNS).some(wasInRun);
     if (members.length < 2 || all.some(goesOn)) return [];
-    const hours = members.flatMap((one) => one.runs(RECENT_RUNS).map((run) => Math.floor(run.endMs / HOUR)));
-    const due = findDueHour([...new Set(hours)].sort((a, b) => a - b));
-    if (!due || !isEmptyNow(due.dueHour) || untilMs < (due.dueHour + 2 * due.jitterHours) * HOUR) return [];
-    return { fromMs: endMs + 1, dueMs: (due.dueHour + 1) * HOUR, untilMs, isPartial: true };
+    const due = findMissing(
+      members.flatMap((one) => one.runs(RECENT_RUNS).map((run) => run.endMs)),
+      untilMs,
+      graceMs,
+    );
+    return due && isEmptyNow(due.hourMs)
+      ? { fromMs: endMs + 1, dueMs: due.hourMs + HOUR, untilMs, isPartial: true }
+      : [];
   });
 }
 
 function report(
   work: ScheduledWork,
   stopped: readonly Workload[],
-  { dueMs, isPartial }: Silence,
+  { dueMs, isPartial }: Gap,
   { calendar, nowMs }: TrackerContext<unknown>,
 ): ProblemReport {
   const { ref, activity } = work;
@@ -143,7 +151,7 @@ function report(
       onsetAt: isoTime(dueMs),
       sharedCauses: causesOfPrincipal(ref.principal, "stopped"),
     },
-    impact: { slotMsPerWeek: null, usdPerWeek: null, delayMsPerRun: nowMs - dueMs, recurring: false, failed: false },
+    impact: impactOf(NO_COST, { recurring: false, delayMs: nowMs - dueMs }),
     fixes: [
       {
         title: "Check the scheduler",
@@ -159,33 +167,33 @@ function report(
 export const missedSchedule = scheduleRule({
   id: "missed-schedule",
   summary: "A whole DAG, dbt run or service account has not run when it always does.",
+  pastTense: "missed its schedule",
   needs: [["labels", "user_email"]],
   options: z.object({
     graceHours: z.number().min(1).default(3).describe("How long after its usual hour it counts as missed."),
   }),
+  /** The gap that was reported, and how many workloads had stopped in it. */
+  state: z.object({ fromMs: z.number(), dueMs: z.number(), untilMs: z.number(), count: z.number() }),
   assess(work, previous, context) {
-    const { fromMs = 0, dueMs = 0, untilMs = 0, count = 0 } = previous?.state.numbers ?? {};
+    const { fromMs = 0, dueMs = 0, untilMs = 0, count = 0 } = previous?.state ?? {};
     const isOpen = previous?.finding.status === "open";
-    const lastMs = lastActiveHour(work.activity) * HOUR;
-    const hasRunSince = lastMs >= fromMs;
+    const hasRunSince = lastActiveHourMs(work.activity) >= fromMs;
     // An account can have several schedules, so one job does not show that the stopped one is back.
     if (isOpen && hasRunSince && findStopped(work, { fromMs, dueMs, untilMs }, context).length <= count / 2) {
       return { kind: "recovered", resolution: resolutionOf({ lead: "It runs again." }) };
     }
-    const { graceHours } = context.options;
-    const whole = isOpen || hasRunSince ? findSilence(work, graceHours) : undefined;
-    const [largest] = (whole ? [whole] : findMissedRuns(work, graceHours, fromMs))
-      .map((silence) => ({ silence, stopped: findStopped(work, silence, context) }))
+    const graceMs = context.options.graceHours * HOUR;
+    const whole = isOpen || hasRunSince ? findGap(work, graceMs) : undefined;
+    const [largest] = (whole ? [whole] : findMissedRuns(work, graceMs, fromMs))
+      .map((gap) => ({ gap, stopped: findStopped(work, gap, context) }))
       .sort((a, b) => b.stopped.length - a.stopped.length);
     if (!largest || largest.stopped.length <= (isOpen && hasRunSince ? count : 0)) return UNKNOWN;
-    const { silence, stopped } = largest;
+    const { gap, stopped } = largest;
     return {
       kind: "present",
-      report: report(work, stopped, silence, context),
+      report: report(work, stopped, gap, context),
       size: stopped.length,
-      state: {
-        numbers: { fromMs: silence.fromMs, dueMs: silence.dueMs, untilMs: silence.untilMs, count: stopped.length },
-      },
+      state: { fromMs: gap.fromMs, dueMs: gap.dueMs, untilMs: gap.untilMs, count: stopped.length },
     };
   },
 });

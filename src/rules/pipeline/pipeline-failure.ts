@@ -4,24 +4,26 @@ import { formatDay, formatTime } from "../../base/calendar.js";
 import { median, medianOf } from "../../base/statistics.js";
 import { sentences } from "../../base/text.js";
 import { DAY, HOUR, MINUTE, formatSlotTime, isoTime, plural } from "../../base/units.js";
-import { type ErrorClass, classifyError, tableInError } from "../../diagnosis/error-classes.js";
+import { type ErrorClass, classifyError, findNamesInError } from "../../diagnosis/error-classes.js";
 import type { SharedCause } from "../../findings/finding.js";
-import { markOnDemand } from "../../findings/impact.js";
+import { impactOf } from "../../findings/impact.js";
 import { linksTo } from "../../findings/links.js";
 import { measures } from "../../findings/measures.js";
 import { resolutionOf } from "../../findings/resolution.js";
 import { ONE_NIGHT_HOURS } from "../../findings/shared-cause.js";
+import type { SuppressionReason } from "../../findings/suppression.js";
 import { ranOutOfResources } from "../../job/failure.js";
 import type { JobError } from "../../job/job.js";
-import { usdOf } from "../../usage/pricing.js";
+import { priceUse } from "../../usage/pricing.js";
 import { isServiceAccount } from "../../workloads/development.js";
 import { ranAllWeek } from "../../workloads/history/daily-totals.js";
 import type { Failures } from "../../workloads/history/outcomes.js";
-import { isPunctual } from "../../workloads/schedule.js";
-import type { Workload, WorkloadRef } from "../../workloads/workload.js";
+import type { Subject } from "../../workloads/subject.js";
+import { shortenTable } from "../../workloads/tables.js";
+import type { Workload } from "../../workloads/workload.js";
 import { threshold } from "../options.js";
 import { workloadRule } from "../rule.js";
-import { type ProblemReport, type TrackerContext, UNKNOWN } from "../tracker.js";
+import { type Present, type ProblemReport, type TrackerContext, UNKNOWN, suppress } from "../tracker.js";
 
 /** One success may have been a trial. */
 const MIN_SUCCESSES = 2;
@@ -36,23 +38,25 @@ const MAX_RUNS_BY_HAND_A_WEEK = 100;
 const RECENT_RUNS = 15;
 
 /** What the error names, and then what else its class can have in common: a dataset, an account or a project's limit. */
-function findSharedCauses(ref: WorkloadRef, error: JobError, { id, sharedBy, phrase }: ErrorClass): SharedCause[] {
-  const causeOf = (detail: string, key = detail): SharedCause => ({
+function findSharedCauses({ project, principal }: Subject, error: JobError, errorClass: ErrorClass): SharedCause[] {
+  const { id, sharedBy, phrase, pluralPhrase = phrase } = errorClass;
+  const causeOf = (key: string, detail: string): SharedCause => ({
     key: `error ${id} ${key}`,
-    title: `Pipelines fail ${phrase.replace(/\bits\b/, "their")} (${detail})`,
+    title: `Pipelines fail ${pluralPhrase} (${detail})`,
   });
-  const table = tableInError(error);
+  const { table, dataset } = findNamesInError(error, project);
   // A message that masking has cut to a general phrase is no sign of one cause.
   const column = /(?:Unrecognized name:|^(?:Query error: )?(?:Field name|Name)) (\w+)/.exec(error.message)?.[1];
-  const named = table ?? (column && `column ${column}`);
-  const dataset = table?.includes(".") ? `dataset ${table.slice(0, table.lastIndexOf("."))}` : undefined;
-  const broad = { project: ref.project, principal: ref.principal, message: dataset }[sharedBy];
-  // A project has many quotas, and the message says which.
-  const broadKey = sharedBy === "project" ? `${broad} ${error.message}` : broad;
-  return [
-    ...(named ? [causeOf(named)] : []),
-    ...(broad && broadKey ? [{ ...causeOf(broad, broadKey), withinHours: ONE_NIGHT_HOURS }] : []),
-  ];
+  const ofDataset = dataset ? causeOf(`dataset ${dataset}`, `dataset ${shortenTable(dataset, project)}`) : undefined;
+  const ofColumn = column ? causeOf(`column ${project} ${column}`, `column ${column}`) : undefined;
+  const named = table ? causeOf(table, shortenTable(table, project)) : (ofDataset ?? ofColumn);
+  const broad = {
+    // A project has many quotas, and the message says which.
+    project: project && causeOf(`${project} ${error.message}`, project),
+    principal: principal && causeOf(principal, principal),
+    message: table && ofDataset,
+  }[sharedBy];
+  return [...(named ? [named] : []), ...(broad ? [{ ...broad, withinHours: ONE_NIGHT_HOURS }] : [])];
 }
 
 function report(workload: Workload, failures: Failures, { calendar, pricing }: TrackerContext<unknown>): ProblemReport {
@@ -60,9 +64,9 @@ function report(workload: Workload, failures: Failures, { calendar, pricing }: T
   const ref = workload.ref();
   const errorClass = classifyError(error);
   const lastGood = workload.runs().findLast((run) => !run.failed);
-  const onDemand = lastGood?.onDemandBytes !== undefined;
-  const usd = usdOf(onDemand ? { onDemandBytes } : { reservedSlotMs: slotMs }, pricing) || null;
-  const table = tableInError(error);
+  const cost = priceUse({ slotMs, bytes: onDemandBytes }, workload.billing(), pricing);
+  const { table, dataset } = findNamesInError(error, ref.project);
+  const named = table ?? dataset;
   const edited = lastGood && lastGood.fingerprint !== workload.latest.identity.fingerprint;
   return {
     title: `${ref.name} fails ${errorClass.phrase} since ${formatDay(calendar.dayOf(firstEndMs))}`,
@@ -78,13 +82,10 @@ function report(workload: Workload, failures: Failures, { calendar, pricing }: T
       measures: measures({ attempts: [count, "count"], slotTimeOfAttempts: [slotMs || undefined, "slot-ms"] }),
       failure: errorClass.id,
       onsetAt: isoTime(firstEndMs),
-      tables: table ? [table] : undefined,
+      tables: named ? [shortenTable(named, ref.project)] : undefined,
       sharedCauses: findSharedCauses(ref, error, errorClass),
     },
-    impact: markOnDemand(
-      { slotMsPerWeek: slotMs || null, usdPerWeek: usd, delayMsPerRun: null, recurring: false, failed: true },
-      onDemand,
-    ),
+    impact: impactOf(cost, { recurring: false, failed: true }),
     fixes: [errorClass.fix],
     lastSeenAt: isoTime(lastEndMs),
   };
@@ -92,13 +93,10 @@ function report(workload: Workload, failures: Failures, { calendar, pricing }: T
 
 /** Whoever runs a statement by hand has seen its error. Under a user's account, only the times tell a script from a person. */
 function runsUnattended(workload: Workload, failures: Failures): boolean {
-  const { identity, development } = workload.latest;
-  const { scheduled, tool, writes, principal } = identity;
-  if (development || workload.ref().kind !== "pipeline") return false;
+  const { scheduled, tool, writes, principal } = workload.latest.identity;
   if (scheduled || isServiceAccount(principal)) return true;
-  const createdMs = workload.runs(RECENT_RUNS).map(({ endMs, durationMs = 0 }) => endMs - durationMs);
   const isScripted =
-    isPunctual(createdMs) ||
+    workload.schedule.isTimed(MIN_SUCCESSES) ||
     (workload.schedule.runsPerWeek() ?? 0) > MAX_RUNS_BY_HAND_A_WEEK ||
     workload.statements.some(({ history }) => ranAllWeek(history.days));
   return isScripted && (writes !== undefined || (!tool && failures.count >= MIN_UNNOTICED_FAILURES));
@@ -114,14 +112,34 @@ function isPastRetry(workload: Workload, failures: Failures, retryMs: number, no
 
 /** On most days it fails about this often and still succeeds, as a check does that waits for a table to arrive. */
 function isRoutine(workload: Workload, failures: Failures, { calendar, nowMs }: TrackerContext<unknown>): boolean {
-  const earlier = workload.days().filter(({ day }) => day < calendar.dayOf(failures.firstEndMs));
-  const usual = median(earlier.map(({ totals }) => totals.notJudged.error ?? 0));
+  const firstDay = calendar.dayOf(failures.firstEndMs);
+  const earlier = workload.days().flatMap(({ day, totals }) => (day < firstDay ? (totals.notJudged.error ?? 0) : []));
+  const usual = median(earlier);
   return usual >= MIN_ROUTINE_FAILURES && failures.count <= 3 * usual && nowMs - failures.firstEndMs < DAY;
+}
+
+/** Why a failure that no retry has fixed needs no finding, if so. */
+function whySuppressed(
+  workload: Workload,
+  failures: Failures,
+  context: TrackerContext<unknown>,
+): SuppressionReason | undefined {
+  if (failures.error.kind === "cancelled" && failures.count < MIN_CANCELS)
+    return { name: "cancelled-once", reason: "One run was cancelled, which anyone can do by hand." };
+  if (!runsUnattended(workload, failures))
+    return { name: "run-by-hand", reason: "A person seems to run it, and has seen the error." };
+  if (workload.runs().filter((run) => !run.failed).length < MIN_SUCCESSES)
+    return { name: "never-worked", reason: "It has not yet succeeded twice, so it may be a trial." };
+  if (isRoutine(workload, failures, context))
+    return { name: "routine-failure", reason: "On most days it fails about as often, and then succeeds." };
+  return undefined;
 }
 
 export const pipelineFailure = workloadRule({
   id: "pipeline-failure",
   summary: "A pipeline that used to succeed now fails, and no retry has fixed it.",
+  pastTense: "failed",
+  productionOnly: true,
   needs: [["error_result"], ["query", "labels", "destination_table"]],
   options: z.object({
     retryWithinMinutes: threshold(90, "How long a retry has to succeed before the failure is reported."),
@@ -144,15 +162,13 @@ export const pipelineFailure = workloadRule({
     // Running out of resources has rules of its own.
     if (!failures || ranOutOfResources(failures)) return UNKNOWN;
     if (!open) {
+      if (workload.ref().kind !== "pipeline") return UNKNOWN;
       const waited = isPastRetry(workload, failures, options.retryWithinMinutes * MINUTE, nowMs);
-      const cancelledOnce = failures.error.kind === "cancelled" && failures.count < MIN_CANCELS;
       const reported = failures.lastEndMs <= Date.parse(previous?.finding.lastSeenAt ?? "");
-      if (!waited || cancelledOnce || reported || !runsUnattended(workload, failures)) return UNKNOWN;
-      if (workload.runs().filter((run) => !run.failed).length < MIN_SUCCESSES) return UNKNOWN;
+      if (!waited || reported) return UNKNOWN;
     }
-    const problem = report(workload, failures, context);
-    if (open ?? !isRoutine(workload, failures, context)) return { kind: "present", report: problem, size: 1 };
-    const reason = "On most days it fails about as often, and then succeeds.";
-    return { kind: "unknown", suppressed: { name: "routine-failure", title: problem.title, reason } };
+    const problem: Present = { kind: "present", report: report(workload, failures, context), size: 1 };
+    const reason = open ? undefined : whySuppressed(workload, failures, context);
+    return reason ? suppress(problem, reason) : problem;
   },
 });

@@ -5,6 +5,7 @@ import { diagnoseCost } from "../../diagnosis/cost.js";
 import { workloadRule } from "../rule.js";
 import type { Metric } from "./metric.js";
 import { regressionOptions } from "./options.js";
+import { regressionState } from "./state.js";
 import { assessRegression } from "./tracker.js";
 
 const BYTES_BILLED: Metric = {
@@ -22,6 +23,7 @@ const BYTES_BILLED: Metric = {
 export const bytesRegression = workloadRule({
   id: "bytes-regression",
   summary: "An on-demand workload's bytes billed have risen for days, or jumped after a steady spell.",
+  pastTense: "billed more bytes",
   needs: [
     ["total_bytes_billed"],
     ["reservation_id"],
@@ -35,5 +37,6 @@ export const bytesRegression = workloadRule({
       .default(4)
       .describe("The ratio at which one run is enough, when the bytes have been steady."),
   }),
+  state: regressionState,
   assess: (workload, previous, context) => assessRegression(BYTES_BILLED, workload, previous, context),
 });

@@ -1,8 +1,8 @@
 // Finds a lasting rise in the time that a pipeline's runs take, from their creation to their end.
 import { z } from "zod";
 import { MINUTE } from "../../base/units.js";
-import { looksHigher } from "../../detection/onsets.js";
-import type { DetectorOptions } from "../../detection/series.js";
+import { looksHigher } from "../../detection/step/onsets.js";
+import type { DetectorOptions } from "../../detection/step/series.js";
 import { diagnoseDelay } from "../../diagnosis/delay.js";
 import { RUNS_PER_DAY } from "../../workloads/history/history.js";
 import type { Workload } from "../../workloads/workload.js";
@@ -10,6 +10,7 @@ import { workloadRule } from "../rule.js";
 import { UNKNOWN } from "../tracker.js";
 import type { Metric } from "./metric.js";
 import { regressionOptions } from "./options.js";
+import { regressionState } from "./state.js";
 import { REPORTED_WORK } from "./suppressions.js";
 import { assessRegression } from "./tracker.js";
 
@@ -24,9 +25,8 @@ const DURATION: Metric = {
   diagnose: diagnoseDelay,
 };
 
-/** Nobody waits on the schedule of an ad hoc query or a developer's build, and a quick run cannot be late by much. */
+/** Nobody waits on the schedule of an ad hoc query, and a quick run cannot be late by much. */
 const canBeLate = (workload: Workload) =>
-  !workload.latest.development &&
   workload.runs(RUNS_PER_DAY).some(({ durationMs = 0 }) => durationMs > DURATION.negligible) &&
   workload.ref().kind === "pipeline";
 
@@ -52,6 +52,8 @@ const { minRatio, minEvidence } = regressionOptions.shape;
 export const durationRegression = workloadRule({
   id: "duration-regression",
   summary: "A pipeline takes longer than it did, and more slot time does not account for that.",
+  pastTense: "took longer",
+  productionOnly: true,
   needs: [["end_time"], ["query", "query_info", "query_hash", "labels", "destination_table"]],
   explainedBy: ["slot-contention"],
   explains: ["hung-job"],
@@ -59,6 +61,7 @@ export const durationRegression = workloadRule({
     minRatio: minRatio.unwrap().default(2).describe("How many times the baseline the median must reach."),
     minEvidence,
   }),
+  state: regressionState,
   assess: (workload, previous, context) =>
     previous || (canBeLate(workload) && !keepsPaceWithSlotTime(workload, context.options))
       ? assessRegression(DURATION, workload, previous, context)

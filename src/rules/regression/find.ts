@@ -1,40 +1,38 @@
 // Looks for a new regression in a workload's runs, and diagnoses it.
 import { mean, median, medianOf } from "../../base/statistics.js";
 import { sentences } from "../../base/text.js";
-import { formatPercent } from "../../base/units.js";
-import { excessOver, expectedOf } from "../../detection/baseline.js";
+import { HOUR, WEEK, formatPercent } from "../../base/units.js";
+import { ALIKE_RATIO, findSpike } from "../../detection/spike.js";
+import { excessOver, expectedOf, fitBaseline } from "../../detection/step/baseline.js";
+import type { ChangePoint } from "../../detection/step/change-point.js";
 import {
-  type ChangePoint,
   type Hints,
   MIN_BASELINE_POINTS,
   MIN_GAIN_DAYS,
-  findChangePoints,
+  POINTS_AGAINST_LEVEL,
+  findStepFrom,
+  findSteps,
   isEnoughForBaseline,
-} from "../../detection/change-point.js";
-import { findGrowth } from "../../detection/growth.js";
-import { findJump } from "../../detection/jump.js";
-import { PRIOR_SPREAD } from "../../detection/noise.js";
-import { looksHigher } from "../../detection/onsets.js";
-import { countDays, isExact, medianLog } from "../../detection/series.js";
-import { type RunPoint, inputShift, runsOf } from "../../diagnosis/run-series.js";
+} from "../../detection/step/index.js";
+import { looksHigher } from "../../detection/step/onsets.js";
+import { type Point, baselinePoints, countDays, isExact, medianLog, spanMs } from "../../detection/step/series.js";
+import { type RunPoint, inputShift, runsOf, valueOf } from "../../diagnosis/run-series.js";
 import { changeAt } from "../../diagnosis/workload-change.js";
+import type { SuppressionReason } from "../../findings/suppression.js";
 import type { FigureSeries } from "../../workloads/history/past-runs.js";
-import type { OpenRegression } from "../state.js";
 import type { RegressionInput } from "./metric.js";
 import type { RegressionOptions } from "./options.js";
 import { findRunsPerDayBefore } from "./retries.js";
-import { type SuppressionReason, suppressOnset, suppressRise } from "./suppressions.js";
-
-/** BigQuery's mean is compared with the median of this many runs. */
-const RUNS_AGAINST_MEAN = 3;
+import type { OpenRegression } from "./state.js";
+import { suppressOnset, suppressRise } from "./suppressions.js";
 
 /** The detector's own first test, on bare numbers. For most workloads it saves building the series. */
 export function mayHaveRisen({ days, logValues }: FigureSeries, options: RegressionOptions): boolean {
-  if (days.length < RUNS_AGAINST_MEAN) return false;
+  if (days.length < POINTS_AGAINST_LEVEL) return false;
   // BigQuery's mean is used while the history is short.
   const short =
-    days.length < 2 * (MIN_BASELINE_POINTS + RUNS_AGAINST_MEAN) ||
-    (days.at(-RUNS_AGAINST_MEAN - 1) ?? 0) - (days[0] ?? 0) < 4;
+    days.length < 2 * (MIN_BASELINE_POINTS + POINTS_AGAINST_LEVEL) ||
+    (days.at(-POINTS_AGAINST_LEVEL - 1) ?? 0) - (days[0] ?? 0) < 4;
   const jumped = (logValues.at(-1) ?? 0) - Math.min(...logValues) >= Math.log(options.minRatioFirstRun ?? Infinity);
   return short || jumped || looksHigher(days, logValues, options);
 }
@@ -69,29 +67,49 @@ type Onset = ChangePoint<RunPoint>;
 
 /** While the workload's own history is too short for a baseline, BigQuery's mean of earlier runs is used instead. */
 function findRiseOverMean({ points, metric, options }: RegressionInput): Onset | undefined {
-  const onset = points.length - RUNS_AGAINST_MEAN;
+  const onset = points.length - POINTS_AGAINST_LEVEL;
   if (onset < 0 || isEnoughForBaseline(points.slice(0, onset).filter(isExact))) return undefined;
   const at = points.findIndex(({ run }) => run.profile?.previous && metric.previous(run.profile.previous));
   const means = points[at]?.run.profile?.previous;
   const value = means && metric.previous(means);
   // The mean must cover enough runs from before those that slotwatch has seen.
-  if (!value || (means.count ?? Infinity) < at + RUNS_AGAINST_MEAN) return undefined;
-  const baseline = { level: Math.log(value), offsets: {}, spread: PRIOR_SPREAD, logSize: 0, count: means.count ?? 0 };
-  const excess = excessOver(baseline, points.slice(onset));
-  const least = Math.log(options.minRatio);
-  if (median(excess) < Math.log(options.minRatioOverMean ?? Infinity) || Math.min(...excess) < least) return undefined;
-  const lastGood = excessOver(baseline, points).findLastIndex((value) => value < least);
-  const [before, after] = [points.slice(0, lastGood + 1).filter(isExact), points.slice(lastGood + 1)];
-  return { onset: lastGood + 1, baseline, before, after, shift: median(excess), corroborated: true };
+  if (!value || (means.count ?? Infinity) < at + POINTS_AGAINST_LEVEL) return undefined;
+  const ratios = { ofMedian: options.minRatioOverMean ?? Infinity, ofEach: options.minRatio };
+  return findStepFrom({ value, count: means.count ?? 0 }, points, ratios);
 }
 
 /** A workload that runs more often than this is mostly not sampled, so one sampled run says little of the others. */
 const HOURLY_RUNS_PER_WEEK = 8 * 24;
 
+/** With this many runs over a week, a weekly rebuild would have been seen. */
+const MIN_STEADY_RUNS = 6;
+/** The rise must be this many times the spread of the baseline. */
+const MIN_SPREADS = 8;
+
+/** In a figure with little noise, a spike in the latest runs is reported before a second day shows it to be a step. */
 function findRiseOnFirstRun({ points, workload, options }: RegressionInput): Onset | undefined {
   if (options.minRatioFirstRun === undefined) return undefined;
+  const minRatio = Math.max(options.minRatioFirstRun, options.minRatio);
+  const floor = medianLog(points) + Math.log(minRatio) / 2;
+  const onset = points.findLastIndex(({ logValue }) => logValue < floor) + 1;
+  const [before, after] = [baselinePoints(points, onset), points.slice(onset)];
+  const [first] = after;
   const minRuns = (workload.schedule.runsPerWeek() ?? 0) > HOURLY_RUNS_PER_WEEK ? 2 : 1;
-  return findJump(points, Math.max(options.minRatioFirstRun, options.minRatio), minRuns);
+  if (!first || after.length < minRuns || before.length < MIN_STEADY_RUNS || spanMs(before) < WEEK) return undefined;
+  const sampleOf = (point: Point) => ({ atMs: point.startHour * HOUR, value: valueOf(point) });
+  const earlier = points.slice(0, onset).filter(isExact);
+  const spike = findSpike(earlier.map(sampleOf), sampleOf(first), {
+    threshold: (usual) => usual,
+    minRatioOverHeavy: ALIKE_RATIO,
+  });
+  // A run after an unusual pause may only be catching up.
+  const pauseMs = first.atMs - (points[onset - 1]?.atMs ?? 0);
+  const catchesUp = earlier.every(({ atMs }, i) => pauseMs > 2 * (atMs - (earlier[i - 1]?.atMs ?? atMs)));
+  if (!spike || spike.recurs || catchesUp) return undefined;
+  const baseline = fitBaseline(before);
+  const excess = excessOver(baseline, after);
+  const isClear = Math.min(...excess) >= Math.max(Math.log(minRatio), MIN_SPREADS * baseline.spread);
+  return isClear ? { onset, baseline, before, after, shift: median(excess), corroborated: true } : undefined;
 }
 
 function diagnoseRegression(
@@ -132,10 +150,10 @@ export interface NewRegression {
 /** `useMean` allows BigQuery's own mean as the baseline. */
 export function findRegression(input: RegressionInput, useMean: boolean): NewRegression | undefined {
   const { points, options } = input;
-  const changePoints = findChangePoints(points, options, hintsFor(points));
-  const chosen = changePoints.find((changePoint) => !suppressOnset(changePoint, input)) ?? findRiseOnFirstRun(input);
+  const steps = findSteps(points, options, hintsFor(points));
+  const chosen = steps.find((step) => !suppressOnset(step, input)) ?? findRiseOnFirstRun(input);
   const overMean = !chosen && useMean ? findRiseOverMean(input) : undefined;
-  const onset = chosen ?? overMean ?? changePoints[0] ?? findGrowth(points, options);
+  const onset = chosen ?? overMean ?? steps[0];
   const regression = onset && diagnoseRegression(input, onset, overMean ? "bigquery-mean" : "median");
   if (!regression) return undefined;
   const rise = { ...onset, cause: regression.diagnosis.cause };

@@ -1,10 +1,10 @@
 // Measures how high an open regression is now, from its latest runs.
 import { median } from "../../base/statistics.js";
-import { excessOver, expectedOf } from "../../detection/baseline.js";
-import { highFrom } from "../../detection/change-point.js";
-import { type DetectorOptions, isExact, lastDays } from "../../detection/series.js";
+import { excessOver, expectedOf } from "../../detection/step/baseline.js";
+import { highFrom } from "../../detection/step/index.js";
+import { type DetectorOptions, isExact, lastDays } from "../../detection/step/series.js";
 import type { RunPoint } from "../../diagnosis/run-series.js";
-import type { OpenRegression } from "../state.js";
+import type { OpenRegression } from "./state.js";
 
 /** The median of this many days, so that a ramp shows its height and one outlier does not. */
 const CURRENT_DAYS = 5;

@@ -1,6 +1,6 @@
 // The options that the regression rules share.
 import { z } from "zod";
-import type { DetectorOptions } from "../../detection/series.js";
+import type { DetectorOptions } from "../../detection/step/series.js";
 
 export const regressionOptions = z.object({
   minRatio: z.number().gt(1).default(1.45).describe("How many times the baseline the median must reach."),

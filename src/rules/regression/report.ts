@@ -11,23 +11,23 @@ import {
   isoTime,
   plural,
 } from "../../base/units.js";
-import { expectedOf } from "../../detection/baseline.js";
-import { MIN_LASTING_MS, type Point, baselinePoints, medianLog } from "../../detection/series.js";
+import { expectedOf } from "../../detection/step/baseline.js";
+import { MIN_LASTING_MS, type Point, baselinePoints, medianLog } from "../../detection/step/series.js";
 import { NOTABLE_INPUT, withCompareCommand } from "../../diagnosis/causes.js";
 import { withStages } from "../../diagnosis/cost.js";
 import { type RunPoint, inputShift, pointsSince, valueOf } from "../../diagnosis/run-series.js";
 import type { ChartData, Trend } from "../../findings/chart-data.js";
-import { markOnDemand, weeklyImpact } from "../../findings/impact.js";
+import { impactOf } from "../../findings/impact.js";
 import { linksTo, pickJobIds } from "../../findings/links.js";
 import { measures } from "../../findings/measures.js";
 import { compareCommand } from "../../fixes/commands.js";
-import { usdOf } from "../../usage/pricing.js";
+import { priceUse } from "../../usage/pricing.js";
 import { RUNS_PER_DAY } from "../../workloads/history/history.js";
-import type { OpenRegression } from "../state.js";
 import type { ProblemReport } from "../tracker.js";
 import { currentLevel } from "./level.js";
 import type { RegressionInput } from "./metric.js";
 import { countExtraRuns } from "./retries.js";
+import type { OpenRegression } from "./state.js";
 
 const SAMPLED_PER_WEEK = 7 * RUNS_PER_DAY;
 
@@ -39,10 +39,8 @@ export function weeklyCost(
   runsPerWeek = workload.schedule.runsPerWeek() ?? runs.length,
 ) {
   const amount = extra * runsPerWeek;
-  if (metric.unit === "ms") return { amount, slotMs: null, usd: null };
-  if (metric.unit === "bytes") return { amount, slotMs: null, usd: usdOf({ onDemandBytes: amount }, pricing) };
-  const onDemand = runs.at(-1)?.run.onDemandBytes !== undefined;
-  return { amount, slotMs: Math.round(amount), usd: onDemand ? null : usdOf({ reservedSlotMs: amount }, pricing) };
+  const use = { "slot-ms": { slotMs: amount }, bytes: { bytes: amount }, ms: {} }[metric.unit];
+  return { amount, cost: priceUse(use, workload.billing(), pricing) };
 }
 
 export function chartOf(
@@ -90,7 +88,7 @@ export function reportRegression(input: RegressionInput, regression: OpenRegress
   const moreRuns = countExtraRuns(input, regression);
   // A run that would not have been made adds its whole cost, and not only the rise.
   const added = (ratio - 1) * share + (moreRuns ? 1 - moreRuns.before / moreRuns.now : 0);
-  const cost = weeklyCost(input, since, regression.usualCost * added, moreRuns && 7 * moreRuns.now);
+  const { cost, amount } = weeklyCost(input, since, regression.usualCost * added, moreRuns && 7 * moreRuns.now);
 
   const after = Math.exp(medianLog(now));
   const before = after / ratio;
@@ -158,16 +156,12 @@ export function reportRegression(input: RegressionInput, regression: OpenRegress
       onsetAt: isoTime(onsetMs),
       ...diagnosis.evidence,
     },
-    impact: {
-      ...markOnDemand(weeklyImpact(cost.slotMs, cost.usd), workload.runs(1)[0]?.onDemandBytes !== undefined),
-      delayMsPerRun: delayMs === undefined ? null : Math.round(delayMs),
-      recurring: workload.schedule.runsPerWeek() !== undefined,
-    },
+    impact: impactOf(cost, { recurring: workload.schedule.runsPerWeek() !== undefined, delayMs }),
     fixes:
       regression.lastGoodId && jobIds[0]
         ? withCompareCommand(diagnosis.fixes, compareCommand(ref, regression.lastGoodId, jobIds[0]))
         : diagnosis.fixes,
     lastSeenAt: isoTime(since.at(-1)?.atMs ?? onsetMs),
   };
-  return { report, ratio, extra: unit === "ms" ? after - before : cost.amount };
+  return { report, ratio, extra: unit === "ms" ? after - before : amount };
 }

@@ -1,8 +1,8 @@
 // Counts the extra runs that began with a regression, such as retries. They are part of what it costs.
 import { mean, median } from "../../base/statistics.js";
 import { countRuns } from "../../workloads/history/totals.js";
-import type { OpenRegression } from "../state.js";
 import type { RegressionInput } from "./metric.js";
+import type { OpenRegression } from "./state.js";
 
 /** Fewer extra runs than this are within what a schedule varies by. */
 const MIN_RATIO = 2;

@@ -1,20 +1,18 @@
 // The reasons not to report a rise in the cost of a run, even though the detector found one.
+import { CLOSE_DAYS, MONTHLY, type Period, WEEKLY, startOfMonth } from "../../base/calendar.js";
 import { DAY, WEEK } from "../../base/units.js";
-import { excessOver } from "../../detection/baseline.js";
-import type { ChangePoint } from "../../detection/change-point.js";
-import { countDays, lastDays, medianLog, spanMs } from "../../detection/series.js";
+import { excessOver } from "../../detection/step/baseline.js";
+import type { ChangePoint } from "../../detection/step/change-point.js";
+import { countDays, lastDays, medianLog, spanMs } from "../../detection/step/series.js";
 import { delayMsOf, waitingMsOf } from "../../diagnosis/delay.js";
 import { type RunPoint, inputShift, runsOf, seriesOf, shiftOf } from "../../diagnosis/run-series.js";
 import type { Cause } from "../../findings/finding.js";
-import type { Suppression } from "../../findings/suppression.js";
+import type { SuppressionReason } from "../../findings/suppression.js";
 import { slotPoolId } from "../../usage/pools.js";
 import { MAX_PACKED_RUNS, RUNS_PER_DAY } from "../../workloads/history/history.js";
-import { MONTHLY, type Period, WEEKLY } from "../../workloads/schedule.js";
 import { versionsOverlap } from "../../workloads/versions.js";
 import type { RegressionInput } from "./metric.js";
 import { regressionOptions } from "./options.js";
-
-export type SuppressionReason = Omit<Suppression, "title">;
 
 /** A rise that the detector found, or that was found against BigQuery's own mean. */
 export interface RunRise extends ChangePoint<RunPoint> {
@@ -90,9 +88,9 @@ function repeats(period: Period, { after }: RunRise, input: RegressionInput): bo
 function fellAtStartOfMonth(input: RegressionInput): boolean {
   const all = allPoints(input);
   const today = all.at(-1)?.day ?? 0;
-  const first = today - new Date(today * DAY).getUTCDate() + 1;
-  const threeDaysFrom = (start: number) => medianLog(all.filter(({ day }) => day >= start && day < start + 3));
-  return threeDaysFrom(first - 3) - threeDaysFrom(first) >= Math.log(input.options.minRatio);
+  const first = startOfMonth(today);
+  const levelFrom = (start: number) => medianLog(all.filter(({ day }) => day >= start && day < start + CLOSE_DAYS));
+  return levelFrom(first - CLOSE_DAYS) - levelFrom(first) >= Math.log(input.options.minRatio);
 }
 
 /** These doubt where the rise began, so another onset may still be reported. */

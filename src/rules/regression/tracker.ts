@@ -2,22 +2,22 @@
 import { formatDay } from "../../base/calendar.js";
 import { median } from "../../base/statistics.js";
 import { DAY, formatRatio, formatValue } from "../../base/units.js";
-import { excessOver } from "../../detection/baseline.js";
-import { findRecovery } from "../../detection/recovery.js";
-import { MIN_LASTING_MS, countDays, isExact, lastDays } from "../../detection/series.js";
+import { stoppedAtMs } from "../../detection/schedule.js";
+import { excessOver } from "../../detection/step/baseline.js";
+import { findRecovery } from "../../detection/step/recovery.js";
+import { MIN_LASTING_MS, countDays, isExact, lastDays } from "../../detection/step/series.js";
 import { ROUNDING_MS, pointsSince, seriesOf, valueOf } from "../../diagnosis/run-series.js";
 import type { Finding, Resolution } from "../../findings/finding.js";
 import { acceptanceOf, resolutionOf } from "../../findings/resolution.js";
 import type { Run } from "../../workloads/history/run.js";
-import { stoppedAtMs } from "../../workloads/schedule.js";
 import type { Workload } from "../../workloads/workload.js";
-import type { OpenRegression, RegressionState } from "../state.js";
-import { type Assessment, type Previous, type TrackerContext, UNKNOWN } from "../tracker.js";
+import { type Assessment, type Previous, type TrackerContext, UNKNOWN, suppress } from "../tracker.js";
 import { findRegression, mayHaveRisen } from "./find.js";
 import { currentLevel } from "./level.js";
 import type { Metric, RegressionInput } from "./metric.js";
 import type { RegressionOptions } from "./options.js";
 import { chartOf, reportRegression, weeklyCost } from "./report.js";
+import type { OpenRegression, RegressionState } from "./state.js";
 
 const MAX_PAST = 5;
 const MAX_STREAK_DAYS = 6;
@@ -27,16 +27,26 @@ const ACCEPTANCE_SLACK_MS = 1.5 * DAY;
 type Past = RegressionState["past"];
 
 /** A rise of under `minExtra` is not reported. */
-function present(input: RegressionInput, open: OpenRegression, past: Past, minExtra: number): Assessment {
+function present(
+  input: RegressionInput,
+  open: OpenRegression,
+  past: Past,
+  minExtra: number,
+): Assessment<RegressionState> {
   const { report, ratio, extra } = reportRegression(input, open);
   if (!(extra >= minExtra)) return UNKNOWN;
-  return { kind: "present", report, size: ratio, state: { regression: { past, open } }, chart: chartOf(input, open) };
+  return { kind: "present", report, size: ratio, state: { past, open }, chart: chartOf(input, open) };
 }
 
-const recovered = (input: RegressionInput, open: OpenRegression, past: Past, resolution: Resolution): Assessment => ({
+const recovered = (
+  input: RegressionInput,
+  open: OpenRegression,
+  past: Past,
+  resolution: Resolution,
+): Assessment<RegressionState> => ({
   kind: "recovered",
   resolution,
-  state: { regression: { past: past.slice(-MAX_PAST) } },
+  state: { past: past.slice(-MAX_PAST) },
   chart: chartOf(input, open),
 });
 
@@ -80,7 +90,12 @@ function resolveSpike(input: RegressionInput, open: OpenRegression, { lastSeenAt
   return resolutionOf({ lead: `The rise on ${day} did not last: the next run was back at ${value}.` });
 }
 
-function followRegression(input: RegressionInput, open: OpenRegression, past: Past, previous: Previous): Assessment {
+function followRegression(
+  input: RegressionInput,
+  open: OpenRegression,
+  past: Past,
+  previous: Previous,
+): Assessment<RegressionState> {
   const spike = resolveSpike(input, open, previous.finding);
   if (spike) return recovered(input, open, past, spike);
   const { baseline, onsetMs, share } = open;
@@ -98,9 +113,8 @@ function followRegression(input: RegressionInput, open: OpenRegression, past: Pa
   const saved = weeklyCost(input, good, open.usualCost * (badRatio - goodRatio) * last.share);
   const resolution = resolutionOf({
     lead: `${goodRatio < 1.25 ? "Back at" : `Down to ${formatRatio(goodRatio)}`} its baseline since ${formatDay(good[0].day)}.`,
-    medians: { before: (after * badRatio) / goodRatio, after, unit: input.metric.unit },
-    savedSlotMsPerWeek: saved.slotMs,
-    savedUsdPerWeek: saved.usd,
+    change: { before: (after * badRatio) / goodRatio, after, unit: input.metric.unit, per: "run" },
+    saved: saved.cost,
   });
   // A short rise that nobody caused was a streak of noise. Its runs stay in the history, so that the next one is expected.
   const wasStreak = open.diagnosis.cause === "unexplained" && bad.length > 0 && countDays(bad) <= MAX_STREAK_DAYS;
@@ -111,11 +125,11 @@ function followRegression(input: RegressionInput, open: OpenRegression, past: Pa
 export function assessRegression(
   metric: Metric,
   workload: Workload,
-  previous: Previous | undefined,
+  previous: Previous<RegressionState> | undefined,
   context: TrackerContext<RegressionOptions>,
-): Assessment {
+): Assessment<RegressionState> {
   const { acceptedSinceMs, calendar, options } = context;
-  const { open, past = [] } = previous?.state.regression ?? {};
+  const { open, past = [] } = previous?.state ?? {};
   const isFirst = !previous && !acceptedSinceMs;
   if (isFirst && !mayHaveRisen(workload.column(metric.figure), options)) return UNKNOWN;
 
@@ -141,6 +155,5 @@ export function assessRegression(
   const found = findRegression(input, isFirst);
   if (!found) return UNKNOWN;
   const assessment = present(input, found.regression, past, metric.negligible);
-  if (!found.suppressedBy || assessment.kind !== "present") return assessment;
-  return { kind: "unknown", suppressed: { ...found.suppressedBy, title: assessment.report.title } };
+  return found.suppressedBy && assessment.kind === "present" ? suppress(assessment, found.suppressedBy) : assessment;
 }

@@ -5,43 +5,45 @@ import { formatPercent } from "../../base/units.js";
 import type { Contributor, Finding } from "../../findings/finding.js";
 import { byImpact, rankOfImpact } from "../../findings/impact.js";
 import { sharedCausesOf } from "../../findings/shared-cause.js";
+import { type Cost, NO_COST, extraCost, medianCost, rankOf, sumCosts } from "../../usage/cost.js";
 import type { Pool } from "../../usage/pools.js";
-import { ONE_OFFS_NAME, type WorkloadUsage } from "../../usage/usage.js";
+import { shareFromMoreRuns } from "../../usage/split.js";
+import type { WorkloadUsage } from "../../usage/usage.js";
 import type { DayTotals } from "../../workloads/history/daily-totals.js";
-import { traitsOf } from "../../workloads/history/profile.js";
 import type { Totals } from "../../workloads/history/totals.js";
-import type { WorkloadRef } from "../../workloads/workload.js";
+import { type Subject, byProject } from "../../workloads/subject.js";
 import type { TrackerContext } from "../tracker.js";
-import { type SpendContext, type SpendDays, readSpendDays } from "./days.js";
-import { NO_SPEND, type Spend, billOf, extraSpend, medianSpend, splitRise, sumSpend } from "./spend.js";
+import { type CostContext, type CostDays, readCostDays } from "./days.js";
 import type { DailyRise, RiseView } from "./tracker.js";
 
 export interface RisePart {
-  readonly ref: WorkloadRef;
-  /** Above its usual day, on the scale of `billOf`. */
+  readonly ref: Subject;
+  /** Above its usual day, on the scale of `rankOf`. */
   readonly extra: number;
+  /** It stands for the one-off queries of a principal. */
+  readonly oneOffs?: boolean;
 }
 
 interface WorkloadPart extends RisePart {
   readonly usage: WorkloadUsage;
   readonly moreRuns: boolean;
-  readonly usual: Spend;
-  readonly now: Spend;
+  readonly usual: Cost;
+  readonly now: Cost;
   /** The last day with a run before the rise. It is empty for a new workload. */
-  readonly lastRunDay: Spend;
+  readonly lastRunDay: Cost;
 }
 
 const USUAL_DAYS = 14;
 
-function compareDay(days: SpendDays, day: number, { onsetDay }: DailyRise, firstDay: number) {
-  const [usual, now] = [medianSpend(days.between(Math.max(firstDay, onsetDay - USUAL_DAYS), onsetDay)), days.on(day)];
-  return { usual, now, extra: billOf(now) - billOf(usual), moreRuns: now.runs > 1.5 * usual.runs };
+function compareDay(days: CostDays, day: number, { onsetDay }: DailyRise, firstDay: number) {
+  const [usual, now] = [medianCost(days.between(Math.max(firstDay, onsetDay - USUAL_DAYS), onsetDay)), days.on(day)];
+  return { usual, now, extra: rankOf(now) - rankOf(usual), moreRuns: now.runs > 1.5 * usual.runs };
 }
 
 const largestFirst = <P extends RisePart>(parts: readonly P[]) =>
   parts.filter(({ extra }) => extra > 0).sort((a, b) => b.extra - a.extra);
 
-export function splitByWorkloads(pool: Pool, view: RiseView, context: SpendContext): WorkloadPart[] {
+export function splitByWorkloads(pool: Pool, view: RiseView, context: CostContext): WorkloadPart[] {
   const reserved = (pool.parent ?? pool).kind === "reservation";
   // A workload's totals do not say which reservation it used, only whether it used one.
   const isOwn = ({ slotMs, onDemandSlotMs, onDemandBytes }: Totals) => {
@@ -50,13 +52,19 @@ export function splitByWorkloads(pool: Pool, view: RiseView, context: SpendConte
   };
   return largestFirst(
     pool.workloads().map((usage) => {
-      const days = readSpendDays(
+      const days = readCostDays(
         usage.days.filter(({ totals }) => isOwn(totals)),
         context,
       );
       const before = days.between(view.onsetDay - USUAL_DAYS, view.onsetDay);
-      const lastRunDay = before.findLast(({ runs }) => runs > 0) ?? NO_SPEND;
-      return { ref: usage.workload, usage, lastRunDay, ...compareDay(days, view.peakDay, view, pool.firstDay()) };
+      const lastRunDay = before.findLast(({ runs }) => runs > 0) ?? NO_COST;
+      return {
+        ref: usage.workload,
+        oneOffs: usage.oneOffs,
+        usage,
+        lastRunDay,
+        ...compareDay(days, view.peakDay, view, pool.firstDay()),
+      };
     }),
   );
 }
@@ -65,27 +73,25 @@ export function splitByWorkloads(pool: Pool, view: RiseView, context: SpendConte
  * The share of a pool's rise that comes from more runs. Each pipeline is compared with itself, and a new one is all more
  * runs, so that twenty large jobs among a thousand small ones are not called costlier runs. The rest is one group.
  */
-export function shareFromMoreRuns(parts: readonly WorkloadPart[], usual: Spend, now: Spend): number | undefined {
+export function splitPoolRise(parts: readonly WorkloadPart[], usual: Cost, now: Cost): number | undefined {
   const pipelines = parts.filter(({ ref }) => ref.kind === "pipeline");
   const rest = {
-    usual: extraSpend(usual, sumSpend(pipelines.map((part) => part.usual))),
-    now: extraSpend(now, sumSpend(pipelines.map((part) => part.now))),
+    before: extraCost(usual, sumCosts(pipelines.map((part) => part.usual))),
+    current: extraCost(now, sumCosts(pipelines.map((part) => part.now))),
   };
   // A weekly pipeline has no run on its median day, so it is compared with the last day on which it ran.
-  const own = pipelines.map((part) => ({ now: part.now, usual: part.usual.runs > 0 ? part.usual : part.lastRunDay }));
-  const rises = [...own, rest].map((group) => ({
-    extra: Math.max(0, billOf(group.now) - billOf(group.usual)),
-    share: splitRise(group.usual, group.now) ?? 1,
+  const own = pipelines.map((part) => ({
+    current: part.now,
+    before: part.usual.runs > 0 ? part.usual : part.lastRunDay,
   }));
-  const total = sum(rises.map(({ extra }) => extra));
-  return usual.runs > 0 && total > 0 ? sum(rises.map(({ extra, share }) => extra * share)) / total : undefined;
+  return usual.runs > 0 ? shareFromMoreRuns([...own, rest]) : undefined;
 }
 
-export const splitByPrincipals = (pool: Pool, view: RiseView, context: SpendContext): RisePart[] =>
+export const splitByPrincipals = (pool: Pool, view: RiseView, context: CostContext): RisePart[] =>
   largestFirst(
     pool.principals().map((one) => ({
       ref: one.ref,
-      ...compareDay(readSpendDays(one.billedDays(), context), view.peakDay, view, pool.firstDay()),
+      ...compareDay(readCostDays(one.billedDays(), context), view.peakDay, view, pool.firstDay()),
     })),
   );
 
@@ -98,8 +104,8 @@ export const findingsOn = (day: number, context: TrackerContext<unknown>): Findi
       context.calendar.dayOf(Date.parse(lastSeenAt)) === day,
   );
 
-/** How much of the day's rise these findings already report, on the scale of `billOf`. */
-export function explainedPart(pool: Pool, view: RiseView, current: readonly Finding[], context: SpendContext): number {
+/** How much of the day's rise these findings already report, on the scale of `rankOf`. */
+export function explainedPart(pool: Pool, view: RiseView, current: readonly Finding[], context: CostContext): number {
   // An info finding reaches nobody, unless it forms an incident with others that have the same cause.
   const findings = [...groupBy(current, (finding) => sharedCausesOf(finding)[0]?.key ?? finding.id).values()].flatMap(
     (same) => (same.length > 1 || same[0].severity !== "info" ? same : []),
@@ -116,13 +122,13 @@ export function explainedPart(pool: Pool, view: RiseView, current: readonly Find
   const principals = pool.parent ? [{ ref: pool.ref, extra: Infinity }] : splitByPrincipals(pool, view, context);
   return sum(
     principals.map((principal) => {
-      const isOwn = ({ principal: name }: WorkloadRef) => name === principal.ref.principal;
+      const isOwn = ({ principal: name }: Subject) => name === principal.ref.principal;
       // A query that ran once is soon merged into its principal's one-offs, and then only its finding has its cost.
       const oneOffs = findings.filter(
         ({ workload }) =>
           workload.kind === "ad-hoc" &&
           isOwn(workload) &&
-          workload.project === principal.ref.project &&
+          byProject(principal.ref).some(({ project }) => project === workload.project) &&
           !known.has(workload.id),
       );
       const byWorkloads =
@@ -145,7 +151,7 @@ export function findExplainer(pool: Pool, view: RiseView, context: TrackerContex
       ({ status, impact, openedAt }) => status === "open" && impact.recurring && Date.parse(openedAt) < context.nowMs,
     );
   if (lasting.length === 0) return undefined;
-  const rise = billOf(readSpendDays(pool.billedDays(), context).on(view.peakDay)) - billOf(view.usual);
+  const rise = rankOf(readCostDays(pool.billedDays(), context).on(view.peakDay)) - rankOf(view.usual);
   if (rise <= 0 || explainedPart(pool, view, lasting, context) < MAIN_SHARE * rise) return undefined;
   const byId = groupBy(lasting.sort(byImpact), ({ workload }) => workload.id);
   const parts = largestFirst([...splitByWorkloads(pool, view, context), ...splitByPrincipals(pool, view, context)]);
@@ -166,10 +172,9 @@ export function countCostlyFailures(parts: readonly WorkloadPart[], day: number)
 
 /** The table that several workloads read, if their costlier runs make most of the rise. */
 export function findSharedTable(parts: readonly WorkloadPart[]): string | undefined {
-  const reads = parts.flatMap(({ usage, extra, moreRuns }) => {
-    const profile = moreRuns ? undefined : usage.history?.runs(7).findLast((run) => run.profile)?.profile;
-    return (profile && traitsOf(profile).tables?.map((table) => ({ table, extra }))) ?? [];
-  });
+  const reads = parts.flatMap(({ usage, extra, moreRuns }) =>
+    moreRuns ? [] : (usage.history?.latest.tables.reads.map((table) => ({ table, extra })) ?? []),
+  );
   const least = MAIN_SHARE * sum(parts.map(({ extra }) => extra));
   const tables = Array.from(
     groupBy(reads, ({ table }) => table),
@@ -183,11 +188,11 @@ const MIN_SHARE = 0.05;
 
 export function listContributors(kind: Contributor["kind"], parts: readonly RisePart[]): Contributor[] {
   const total = sum(parts.map(({ extra }) => extra));
-  const nameOf = ({ name, principal }: WorkloadRef) =>
-    name === ONE_OFFS_NAME && principal ? `${name} of ${principal}` : name;
+  const nameOf = ({ ref: { name, principal }, oneOffs }: RisePart) =>
+    oneOffs && principal ? `${name} of ${principal}` : name;
   return parts
     .slice(0, MAX_CONTRIBUTORS)
-    .map(({ ref, extra }) => ({ kind, id: ref.id, name: nameOf(ref), share: extra / total }))
+    .map((part) => ({ kind, id: part.ref.id, name: nameOf(part), share: part.extra / total }))
     .filter(({ share }) => share >= MIN_SHARE);
 }
 

@@ -1,36 +1,36 @@
 // Reads exact daily totals as a series with no gaps, and the rate at which a workload is running now.
 import { type Calendar, startOfDay } from "../../base/calendar.js";
 import { DAY, HOUR } from "../../base/units.js";
-import type { Pricing } from "../../usage/pricing.js";
-import type { DayTotals } from "../../workloads/history/daily-totals.js";
+import type { Sample } from "../../detection/spike.js";
+import type { Resolution } from "../../findings/finding.js";
+import { resolutionOf } from "../../findings/resolution.js";
+import { type Cost, NO_COST, extraCost, measureCost, scaleCost } from "../../usage/cost.js";
+import { type DayCost, daysBetween } from "../../usage/days.js";
+import { type Pricing, priceDays, priceTotals } from "../../usage/pricing.js";
 import { countRuns, sumTotals } from "../../workloads/history/totals.js";
 import type { Workload } from "../../workloads/workload.js";
-import { NO_SPEND, type Spend, scaleSpend, spendOfTotals } from "./spend.js";
 
-export interface SpendDays {
+export interface CostDays {
   /** The day of the last moment that has been read. */
   readonly today: number;
   readonly lastWholeDay: number;
-  on(day: number): Spend;
+  on(day: number): Cost;
   /** From `fromDay` up to and not including `toDay`. */
-  between(fromDay: number, toDay: number): Spend[];
+  between(fromDay: number, toDay: number): Cost[];
 }
 
-export interface SpendContext {
+export interface CostContext {
   readonly nowMs: number;
   readonly calendar: Calendar;
   readonly pricing: Pricing;
 }
 
-export const daysBetween = (fromDay: number, toDay: number): number[] =>
-  Array.from({ length: Math.max(0, toDay - fromDay) }, (_, i) => fromDay + i);
+/** These rules are about the bill, so they leave out slot time on demand. */
+const billedPart = (cost: Cost): Cost => ({ ...cost, slotMs: cost.reservedSlotMs });
 
-export function readSpendDays(days: readonly DayTotals[], { nowMs, calendar, pricing }: SpendContext): SpendDays {
-  const byDay = new Map(days.map(({ day, totals }) => [day, totals]));
-  const on = (day: number) => {
-    const totals = byDay.get(day);
-    return totals ? spendOfTotals(totals, pricing) : NO_SPEND;
-  };
+export function readCostDays(days: readonly DayCost[], { nowMs, calendar }: CostContext): CostDays {
+  const byDay = new Map(days.map(({ day, cost }) => [day, billedPart(cost)]));
+  const on = (day: number) => byDay.get(day) ?? NO_COST;
   return {
     today: calendar.dayOf(nowMs - 1),
     lastWholeDay: calendar.dayOf(nowMs) - 1,
@@ -39,12 +39,18 @@ export function readSpendDays(days: readonly DayTotals[], { nowMs, calendar, pri
   };
 }
 
-/** Two weeks are needed to have seen each weekday twice. */
-const DAYS_TO_DROP_HIGHEST = 14;
+export const readWorkloadDays = (workload: Workload, context: CostContext): CostDays =>
+  readCostDays(priceDays(workload.days(), context.pricing), context);
 
-/** A heavy but ordinary day: the second highest, so that one bad day does not hide the next. */
-export const heavyValue = (values: readonly number[]): number =>
-  values.toSorted((a, b) => b - a)[values.length >= DAYS_TO_DROP_HIGHEST ? 1 : 0] ?? 0;
+/** One figure of a day, for the spike detector. */
+export const sampleOfDay = (day: number, value: number): Sample => ({ atMs: day * DAY, value });
+
+/** A resolution whose `before` and `after` are the cost of a day. */
+export function resolveDailyCost(lead: string, before: Cost, after: Cost): Resolution {
+  const [[was, unit], [is]] = [measureCost(before), measureCost(after, before)];
+  const saved = scaleCost(extraCost(before, after), 7);
+  return resolutionOf({ lead, change: { before: was, after: is, unit, per: "day" }, saved });
+}
 
 /** Fewer runs than this may be someone who tries a query by hand. */
 export const MANY_RUNS = 10;
@@ -57,11 +63,11 @@ export function projectDay(
   workload: Workload,
   onsetDay: number,
   runsSoFar: number,
-  { nowMs, calendar, pricing }: SpendContext,
-): Spend | undefined {
+  { nowMs, calendar, pricing }: CostContext,
+): Cost | undefined {
   const { lastMs } = workload.latest;
   const hours = workload.statements.flatMap(({ history }) => history.hours);
-  const recent = spendOfTotals(sumTotals(hours.map(({ totals }) => totals)), pricing);
+  const recent = billedPart(priceTotals(sumTotals(hours.map(({ totals }) => totals)), pricing));
   const spanMs = lastMs - Math.min(...hours.map(({ firstEndMs }) => firstEndMs));
   const gapMs = spanMs / (recent.runs - 1);
   const goesOn = nowMs - lastMs <= gapMs + HOUR / 4;
@@ -70,5 +76,5 @@ export function projectDay(
   const last = workload.days().at(-1);
   const paused =
     last && last.day > onsetDay && countRuns(last.totals) * gapMs < 0.75 * (lastMs - startOfDay(last.day, calendar));
-  return steady && !paused ? scaleSpend(recent, DAY / gapMs / recent.runs) : undefined;
+  return steady && !paused ? scaleCost(recent, DAY / gapMs / recent.runs) : undefined;
 }

@@ -4,18 +4,20 @@ import { formatDay } from "../../base/calendar.js";
 import { mean } from "../../base/statistics.js";
 import { sentences } from "../../base/text.js";
 import { DAY, formatBytes, formatUsd, isoTime } from "../../base/units.js";
-import { weeklyImpact } from "../../findings/impact.js";
+import { heavyValueOf } from "../../detection/spike.js";
+import { impactOf } from "../../findings/impact.js";
 import { linksTo, pickJobIds } from "../../findings/links.js";
 import { measures } from "../../findings/measures.js";
 import { acceptanceOf, resolutionOf } from "../../findings/resolution.js";
 import { RESTORE_ASSIGNMENT, capBytes } from "../../fixes/spend.js";
-import { usdOf } from "../../usage/pricing.js";
+import { NO_COST } from "../../usage/cost.js";
+import { priceUse } from "../../usage/pricing.js";
 import type { Run } from "../../workloads/history/run.js";
 import type { Workload } from "../../workloads/workload.js";
 import { threshold } from "../options.js";
 import { workloadRule } from "../rule.js";
 import { type Present, type ProblemReport, type TrackerContext, UNKNOWN } from "../tracker.js";
-import { heavyValue, readSpendDays } from "./days.js";
+import { readCostDays } from "./days.js";
 
 const MIN_RESERVED_RUNS = 3;
 /** One run on demand may be a test, unless it is costly. Likewise, one run on the reservation is no fix. */
@@ -46,12 +48,12 @@ function present(
   since: readonly Run[],
   onsetMs: number,
   { pricing, calendar }: TrackerContext<unknown>,
-): Present {
+): Present<{ onsetMs: number }> {
   const ref = workload.ref();
   const recent = since.slice(-14);
   const onDemandBytes = mean(recent.map((run) => run.onDemandBytes ?? 0));
-  const usd = usdOf({ onDemandBytes }, pricing) ?? 0;
-  const slotUsd = usdOf({ reservedSlotMs: mean(recent.map((run) => run.slotMs ?? 0)) }, pricing);
+  const usd = priceUse({ bytes: onDemandBytes }, workload.billing(), pricing).usd;
+  const slotUsd = priceUse({ slotMs: mean(recent.map((run) => run.slotMs ?? 0)) }, "slots", pricing).usd;
   const perWeek = workload.schedule.runsPerWeek();
   const reservation = workload.statements.findLast((statement) => statement.reservation)?.reservation;
   const from = reservation ? `the reservation ${reservation}` : "a reservation";
@@ -60,7 +62,7 @@ function present(
     title: `${ref.name} left its reservation, and is billed on demand since ${formatDay(calendar.dayOf(onsetMs))}`,
     summary: sentences(
       `It ran on ${from}. A run now bills ${formatBytes(onDemandBytes)}, about ${formatUsd(usd)}.`,
-      slotUsd !== null && `Its slot time would cost ${formatUsd(slotUsd)}.`,
+      slotUsd > 0 && `Its slot time would cost ${formatUsd(slotUsd)}.`,
     ),
     jobIds,
     links: linksTo(ref, { "Latest job": jobIds[0] }),
@@ -71,32 +73,31 @@ function present(
         { key: `left ${ref.project} ${reservation}`, title: `Jobs of ${ref.project ?? "a project"} have left ${from}` },
       ],
     },
-    impact: {
-      ...weeklyImpact(null, Math.max(0, usd - (slotUsd ?? 0)) * (perWeek ?? since.length)),
-      recurring: perWeek !== undefined,
-    },
+    impact: impactOf(
+      { ...NO_COST, usd: Math.max(0, usd - slotUsd) * (perWeek ?? since.length) },
+      { recurring: perWeek !== undefined },
+    ),
     fixes: [RESTORE_ASSIGNMENT, capBytes()],
     lastSeenAt: isoTime(workload.latest.lastMs),
   };
-  return { kind: "present", report, size: usd, state: { numbers: { onsetMs } } };
+  return { kind: "present", report, size: usd, state: { onsetMs } };
 }
 
 /** What its principal has been billed on demand today beyond a heavy day. It is large when many workloads move together. */
 function principalRiseUsd({ latest: { identity, lastMs } }: Workload, context: TrackerContext<unknown>): number {
-  const days = readSpendDays(
-    context.pools.principalOf({ ...identity, reservation: null })?.billedDays() ?? [],
-    context,
-  );
+  const days = readCostDays(context.pools.principalOf({ ...identity, reservation: null })?.billedDays() ?? [], context);
   const day = context.calendar.dayOf(lastMs);
-  return days.on(day).usd - heavyValue(days.between(day - 14, day).map(({ usd }) => usd));
+  return days.on(day).usd - heavyValueOf(days.between(day - 14, day).map(({ usd }) => usd));
 }
 
 export const lostReservation = workloadRule({
   id: "lost-reservation",
   summary: "A workload that ran on a reservation now runs on demand.",
+  pastTense: "ran outside its reservation",
   needs: [["reservation_id"], ["total_bytes_billed"]],
   explains: ["costly-job"],
   options: z.object({ minUsd: threshold(25, "The cost of a run at which the first one on demand is reported.") }),
+  state: z.object({ onsetMs: z.number() }),
   assess(workload, previous, context) {
     const { acceptedSinceMs, options, pricing } = context;
     const open = previous?.finding.status === "open" ? previous : undefined;
@@ -107,19 +108,18 @@ export const lostReservation = workloadRule({
     const since = stretches.pop() ?? [];
     const [first] = since;
     if (!first) return UNKNOWN;
-    const onsetMs = open?.state.numbers?.onsetMs ?? first.endMs;
+    const onsetMs = open?.state?.onsetMs ?? first.endMs;
     const accepted = onsetMs < acceptedSinceMs + 1.5 * DAY;
     if (open) {
       if (accepted) return { kind: "recovered", resolution: acceptanceOf(acceptedSinceMs) };
       if (isOnDemand(first)) return present(workload, since, onsetMs, context);
-      const savedUsdPerWeek = open.finding.impact.usdPerWeek;
-      const lead = `It runs on a reservation again, which saves about ${formatUsd(savedUsdPerWeek ?? 0)} a week.`;
+      const saved = { ...NO_COST, usd: open.finding.impact.usdPerWeek ?? 0 };
       return since.length < MIN_RUNS
         ? UNKNOWN
-        : { kind: "recovered", resolution: resolutionOf({ lead, savedUsdPerWeek }) };
+        : { kind: "recovered", resolution: resolutionOf({ lead: "It runs on a reservation again.", saved }) };
     }
     const moved = hasMoved(stretches, since.length);
-    const usd = usdOf({ onDemandBytes: first.onDemandBytes }, pricing) ?? 0;
+    const usd = priceUse({ bytes: first.onDemandBytes }, workload.billing(), pricing).usd;
     if (accepted || !moved || !isOnDemand(first)) return UNKNOWN;
     if (since.length < MIN_RUNS && Math.max(usd, principalRiseUsd(workload, context)) < options.minUsd) return UNKNOWN;
     const assessment = present(workload, since, onsetMs, context);

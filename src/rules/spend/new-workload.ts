@@ -4,6 +4,7 @@ import { formatDay, startOfDay } from "../../base/calendar.js";
 import { medianOf } from "../../base/statistics.js";
 import { sentences } from "../../base/text.js";
 import { DAY, HOUR, formatBytes, formatNumber, isoTime, plural } from "../../base/units.js";
+import { impactOf } from "../../findings/impact.js";
 import { linksTo, pickJobIds } from "../../findings/links.js";
 import { measures } from "../../findings/measures.js";
 import { acceptanceOf, resolutionOf } from "../../findings/resolution.js";
@@ -11,7 +12,17 @@ import { causesOfPrincipal } from "../../findings/shared-cause.js";
 import { BUILD_INCREMENTALLY, FILTER_PARTITIONS, RUN_LESS_OFTEN, USE_CACHE } from "../../fixes/spend.js";
 import { listTables } from "../../job/plan/index.js";
 import { maskSql } from "../../job/sql-text.js";
-import { traitsOf } from "../../workloads/history/profile.js";
+import {
+  type Cost,
+  NO_COST,
+  costSchema,
+  formatCost,
+  meanCost,
+  measureCost,
+  rankOf,
+  scaleCost,
+  sumCosts,
+} from "../../usage/cost.js";
 import { countRuns, sumTotals } from "../../workloads/history/totals.js";
 import type { Workload } from "../../workloads/workload.js";
 import { share } from "../options.js";
@@ -23,25 +34,11 @@ import {
   type ProblemReport,
   type TrackerContext,
   UNKNOWN,
+  suppress,
 } from "../tracker.js";
-import { MANY_RUNS, type SpendContext, projectDay, readSpendDays } from "./days.js";
+import { type CostContext, MANY_RUNS, projectDay, readWorkloadDays, resolveDailyCost } from "./days.js";
+import { type Floor, floorOptions, reachesFloor } from "./floor.js";
 import { findReplaced } from "./replaced.js";
-import {
-  type Floor,
-  NO_SPEND,
-  type Spend,
-  billOf,
-  floorOptions,
-  formatSpend,
-  impactOfSpend,
-  meanSpend,
-  measureSpend,
-  reachesFloor,
-  resolveSpend,
-  scaleSpend,
-  spendFrom,
-  sumSpend,
-} from "./spend.js";
 
 /** With less history than this before it, a workload may be an old weekly one. */
 const MIN_HISTORY_DAYS = 7;
@@ -51,16 +48,25 @@ const MIN_DAILY_HISTORY_DAYS = 3;
 const NEW_MS = 15 * DAY;
 const OPEN_DAYS = 28;
 
+const state = z.object({
+  /** What a day cost when it was last reported, and whether that was projected. */
+  day: costSchema,
+  projected: z.boolean(),
+  /** The day on which it came back, after its finding had closed. */
+  returnDay: z.number().optional(),
+});
+type State = z.output<typeof state>;
+
 interface Estimate {
   /** What a day costs on average. */
-  readonly day: Spend;
+  readonly day: Cost;
   /** It goes by the rate of a few hours, which may not hold for a whole day. */
   readonly projected: boolean;
 }
 
 /** Undefined until its schedule is plain. `returnDay` is the day on which it came back, after its finding had closed. */
-function estimateDay(workload: Workload, context: SpendContext, returnDay?: number): Estimate | undefined {
-  const days = readSpendDays(workload.days(), context);
+function estimateDay(workload: Workload, context: CostContext, returnDay?: number): Estimate | undefined {
+  const days = readWorkloadDays(workload, context);
   const firstDay = returnDay ?? context.calendar.dayOf(workload.firstMs);
   const runs = countRuns(sumTotals(workload.days().flatMap(({ day, totals }) => (day >= firstDay ? totals : []))));
   const lastDay = context.calendar.dayOf(workload.latest.lastMs);
@@ -70,13 +76,13 @@ function estimateDay(workload: Workload, context: SpendContext, returnDay?: numb
   // The schedule's rate is that of the last week, which would count the pause before a return.
   const perWeek =
     returnDay !== undefined && lastDay - returnDay < 7
-      ? 7 * meanSpend(days.between(returnDay, lastDay)).runs
+      ? 7 * meanCost(days.between(returnDay, lastDay)).runs
       : workload.schedule.runsPerWeek();
   if (!perWeek || workload.ref().kind !== "pipeline" || workload.latest.lastMs - workload.firstMs < 20 * HOUR)
     return undefined;
   // The first run of an incremental model is a full build, so it is left out.
-  const later = sumSpend(days.between(Math.max(firstDay + 1, lastDay - 6), lastDay + 1));
-  return later.runs > 0 ? { day: scaleSpend(later, perWeek / 7 / later.runs), projected: false } : undefined;
+  const later = sumCosts(days.between(Math.max(firstDay + 1, lastDay - 6), lastDay + 1));
+  return later.runs > 0 ? { day: scaleCost(later, perWeek / 7 / later.runs), projected: false } : undefined;
 }
 
 const rebuildsTable = ({ latest }: Workload) =>
@@ -85,8 +91,7 @@ const rebuildsTable = ({ latest }: Workload) =>
 /** Where the cost of a run comes from, as far as its jobs show. */
 function describeReads(workload: Workload): string | null {
   const runs = workload.runs(10);
-  const profile = runs.findLast((run) => run.profile)?.profile;
-  const tables = (profile && traitsOf(profile).tables) ?? [];
+  const tables = workload.latest.tables.reads;
   const bytes = medianOf(runs, (run) => run.onDemandBytes ?? run.bytesProcessed);
   if (!bytes) return null;
   const rebuilds = rebuildsTable(workload);
@@ -105,7 +110,7 @@ function present(
   { day, projected }: Estimate,
   { calendar, pools }: TrackerContext<unknown>,
   returnDay?: number,
-): Present {
+): Present<State> {
   // It is known to recur, even if it has not yet run for long enough to count as a pipeline elsewhere.
   const ref = { ...workload.ref(), kind: "pipeline" as const };
   const firstDay = calendar.dayOf(workload.firstMs);
@@ -118,9 +123,9 @@ function present(
   );
   const often = day.runs > 4;
   const report: ProblemReport = {
-    title: `${ref.name} is ${returnDay === undefined ? "new" : "back"} since ${formatDay(returnDay ?? firstDay)}, and costs ${formatSpend(day)} a day`,
+    title: `${ref.name} is ${returnDay === undefined ? "new" : "back"} since ${formatDay(returnDay ?? firstDay)}, and costs ${formatCost(day)} a day`,
     summary: sentences(
-      `${formatNumber(day.runs)} ${formatNumber(day.runs) === "1" ? "run" : "runs"} a day at ${formatSpend(scaleSpend(day, 1 / day.runs))} each${ref.principal ? `, by ${ref.principal}` : ""}.`,
+      `${formatNumber(day.runs)} ${formatNumber(day.runs) === "1" ? "run" : "runs"} a day at ${formatCost(scaleCost(day, 1 / day.runs))} each${ref.principal ? `, by ${ref.principal}` : ""}.`,
       projected && "That is a whole day at the rate of the last two hours.",
       returnDay === undefined
         ? knownDays > 0 && `It did not run in the ${plural(knownDays, "day")} before.`
@@ -131,11 +136,11 @@ function present(
     jobIds,
     links: linksTo(ref, { "Latest job": jobIds[0] }),
     evidence: {
-      measures: measures({ runsPerDay: [day.runs, "count"], costPerDay: measureSpend(day) }),
+      measures: measures({ runsPerDay: [day.runs, "count"], costPerDay: measureCost(day) }),
       onsetAt: isoTime(returnDay === undefined ? workload.firstMs : startOfDay(returnDay, calendar)),
       sharedCauses: causesOfPrincipal(ref.principal, "new"),
     },
-    impact: impactOfSpend(scaleSpend(day, 7), true),
+    impact: impactOf(scaleCost(day, 7), { recurring: true }),
     fixes: [
       ...(often ? [RUN_LESS_OFTEN] : []),
       ...(rebuildsTable(workload) ? [BUILD_INCREMENTALLY] : []),
@@ -144,36 +149,38 @@ function present(
     ],
     lastSeenAt: isoTime(workload.latest.lastMs),
   };
-  const numbers = { ...day, projected: Number(projected), ...(returnDay !== undefined && { returnDay }) };
-  return { kind: "present", report, size: billOf(day), state: { numbers } };
+
+  return { kind: "present", report, size: rankOf(day), state: { day, projected, returnDay } };
 }
 
-function follow(workload: Workload, { state }: Previous, context: TrackerContext<unknown>): Assessment {
+function follow(workload: Workload, { state }: Previous<State>, context: TrackerContext<unknown>): Assessment<State> {
   const { nowMs, acceptedSinceMs } = context;
   const { schedule, latest } = workload;
-  const returnDay = state.numbers?.returnDay;
+  const { day: was = NO_COST, projected: wasProjected, returnDay } = state ?? {};
   const firstMs = returnDay === undefined ? workload.firstMs : startOfDay(returnDay, context.calendar);
-  const was = spendFrom((figure) => state.numbers?.[figure] ?? 0);
-  const wasProjected = state.numbers?.projected === 1;
+
   if (acceptedSinceMs > 0) return { kind: "recovered", resolution: acceptanceOf(acceptedSinceMs) };
   // Three days also cover a weekend.
   if (nowMs - latest.lastMs > Math.max(3 * DAY, schedule.msUntil("overdue"))) {
     const lead = "It no longer runs.";
     // It may have been a backfill, whose end saves nothing.
-    return { kind: "recovered", resolution: wasProjected ? resolutionOf({ lead }) : resolveSpend(lead, was, NO_SPEND) };
+    return {
+      kind: "recovered",
+      resolution: wasProjected ? resolutionOf({ lead }) : resolveDailyCost(lead, was, NO_COST),
+    };
   }
   const estimate = nowMs - latest.lastMs < DAY ? estimateDay(workload, context, returnDay) : undefined;
   if (estimate && wasProjected) return present(workload, estimate, context, returnDay);
-  const days = readSpendDays(workload.days(), context);
+  const days = readWorkloadDays(workload, context);
   const lastRunDays = workload
     .days()
     .filter(({ day }) => day <= days.lastWholeDay && day > context.calendar.dayOf(firstMs))
     .slice(-3);
   const lately = lastRunDays.map(({ day }) => days.on(day));
-  if (lately.length === 3 && lately.every((day) => billOf(day) < billOf(was) / 2)) {
+  if (lately.length === 3 && lately.every((day) => rankOf(day) < rankOf(was) / 2)) {
     return {
       kind: "recovered",
-      resolution: resolveSpend("It costs under half of what it did.", was, meanSpend(lately)),
+      resolution: resolveDailyCost("It costs under half of what it did.", was, meanCost(lately)),
     };
   }
   if (nowMs - firstMs > OPEN_DAYS * DAY) {
@@ -183,29 +190,35 @@ function follow(workload: Workload, { state }: Previous, context: TrackerContext
     };
   }
   // While it looks cheaper but has not shown that for long enough, the finding keeps its figures.
-  const cheaper = !estimate || [estimate.day, ...lately].some((day) => billOf(day) < billOf(was) / 2);
+  const cheaper = !estimate || [estimate.day, ...lately].some((day) => rankOf(day) < rankOf(was) / 2);
   return cheaper ? UNKNOWN : present(workload, estimate, context, returnDay);
 }
 
 /** No other rule sees such a return, since the costly days before it are the workload's only baseline. */
-function findReturn(workload: Workload, { finding, state }: Previous, context: TrackerContext<Floor>): Assessment {
+function findReturn(
+  workload: Workload,
+  { finding, state }: Previous<State>,
+  context: TrackerContext<Floor>,
+): Assessment<State> {
   if (!finding.closedAt || finding.resolution?.reason === "accepted" || context.acceptedSinceMs > 0) return UNKNOWN;
   const closedDay = context.calendar.dayOf(Date.parse(finding.closedAt));
-  const half = billOf(spendFrom((figure) => state.numbers?.[figure] ?? 0)) / 2;
-  const days = readSpendDays(workload.days(), context);
+  const half = rankOf(state?.day ?? NO_COST) / 2;
+  const days = readWorkloadDays(workload, context);
   const runDays = workload.days().flatMap(({ day }) => (day >= closedDay ? day : []));
-  const returnDay = runDays[runDays.findLastIndex((day) => day < days.today && billOf(days.on(day)) < half) + 1];
-  if (returnDay === undefined || billOf(sumSpend(days.between(returnDay, days.today + 1))) < half / 2) return UNKNOWN;
+  const returnDay = runDays[runDays.findLastIndex((day) => day < days.today && rankOf(days.on(day)) < half) + 1];
+  if (returnDay === undefined || rankOf(sumCosts(days.between(returnDay, days.today + 1))) < half / 2) return UNKNOWN;
   const estimate = estimateDay(workload, context, returnDay);
   // What only ever ran for some hours may be a backfill that is repeated, so it must now last into a second day.
-  if (!estimate || (state.numbers?.projected === 1 && returnDay >= days.today)) return UNKNOWN;
-  const isCostly = billOf(estimate.day) >= half && reachesFloor(scaleSpend(estimate.day, 7), context.options);
+  if (!estimate || (state?.projected && returnDay >= days.today)) return UNKNOWN;
+  const isCostly = rankOf(estimate.day) >= half && reachesFloor(scaleCost(estimate.day, 7), context.options);
   return isCostly ? present(workload, estimate, context, returnDay) : UNKNOWN;
 }
 
 export const newWorkload = workloadRule({
   id: "new-workload",
   summary: "A new recurring workload is costly from its first run.",
+  pastTense: "was new and costly",
+  productionOnly: true,
   needs: [
     ["total_slot_ms", "total_bytes_billed"],
     ["query", "query_info", "query_hash", "labels", "destination_table"],
@@ -216,28 +229,29 @@ export const newWorkload = workloadRule({
     minShare: share(0.02, "The least share of its project's usual week."),
   }),
   asksWhenIdle: true,
+  state,
   assess(workload, previous, context) {
     if (previous) return (previous.finding.status === "open" ? follow : findReturn)(workload, previous, context);
     const { nowMs, calendar, pools, options, acceptedSinceMs } = context;
     const { firstMs, latest } = workload;
-    if (nowMs - firstMs > NEW_MS || latest.lastMs - firstMs < HOUR || latest.development || acceptedSinceMs > 0)
-      return UNKNOWN;
+    if (nowMs - firstMs > NEW_MS || latest.lastMs - firstMs < HOUR || acceptedSinceMs > 0) return UNKNOWN;
     const project = pools.projectOf(workload.ref());
-    if (!project || !hasEnoughHistory(workload, calendar.dayOf(firstMs) - project.firstDay()) || workload.failures())
-      return UNKNOWN;
+    if (!project || !hasEnoughHistory(workload, calendar.dayOf(firstMs) - project.firstDay())) return UNKNOWN;
     const estimate = estimateDay(workload, context);
     if (!estimate) return UNKNOWN;
     const { day } = estimate;
-    const [week, usual] = [scaleSpend(day, 7), project.usualWeek()];
+    const [week, usual] = [scaleCost(day, 7), project.usualWeek()];
     const stands =
       week.unpricedSlotMs > 0
         ? week.slotMs >= options.minShare * usual.slotMs
         : week.usd >= options.minShare * usual.usd;
     if (!stands || !reachesFloor(week, options)) return UNKNOWN;
     const assessment = present(workload, estimate, context);
+    if (workload.failures())
+      return suppress(assessment, { name: "failing", reason: "It is failing, so its cost is not yet known." });
     const replaced = findReplaced(workload, day, context);
     if (!replaced) return assessment;
     const reason = `It took the place of ${replaced}, as a renamed workload does.`;
-    return { kind: "unknown", suppressed: { name: "renamed", title: assessment.report.title, reason } };
+    return suppress(assessment, { name: "renamed", reason });
   },
 });

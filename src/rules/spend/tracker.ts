@@ -1,9 +1,13 @@
 // Follows a rise in a daily figure from its first day to its recovery, against the baseline that it had at the start.
-import { formatDay, weekdayOf } from "../../base/calendar.js";
+import { z } from "zod";
+import { formatDay, isWeekend } from "../../base/calendar.js";
 import { mean, sum } from "../../base/statistics.js";
+import { type Spike, type SpikeOptions, findSpike } from "../../detection/spike.js";
 import type { Resolution } from "../../findings/finding.js";
 import { acceptanceOf, resolutionOf } from "../../findings/resolution.js";
-import type { Suppression } from "../../findings/suppression.js";
+import type { SuppressionReason } from "../../findings/suppression.js";
+import { type Cost, NO_COST, costFrom, costSchema, extraCost, meanCost, scaleCost } from "../../usage/cost.js";
+import { daysBetween } from "../../usage/days.js";
 import {
   type Assessment,
   type Present,
@@ -11,70 +15,109 @@ import {
   type ProblemReport,
   type TrackerContext,
   UNKNOWN,
+  suppress,
 } from "../tracker.js";
-import { type SpendDays, daysBetween } from "./days.js";
-import { NO_SPEND, type Spend, extraSpend, meanSpend, resolveSpend, scaleSpend, spendFrom } from "./spend.js";
+import { type CostDays, resolveDailyCost, sampleOfDay } from "./days.js";
 
-export interface DailyRise {
-  readonly onsetDay: number;
+const dailyRise = z.object({
+  onsetDay: z.number(),
   /** A day before the rise. */
-  readonly usual: Spend;
+  usual: costSchema,
   /** A day is still high at or above this value. */
-  readonly limit: number;
+  limit: z.number(),
   /** Weekends have always been low, so they do not show a recovery. */
-  readonly quietWeekends: boolean;
-}
+  quietWeekends: z.boolean(),
+});
+export type DailyRise = z.output<typeof dailyRise>;
+
+export const dailyRiseState = z.object({
+  open: dailyRise.optional(),
+  /** The day after the last rise ended. */
+  endDay: z.number().optional(),
+  /** How many days before that are left out of later baselines. */
+  excludedDays: z.number().optional(),
+});
+type State = z.output<typeof dailyRiseState>;
 
 export interface RiseView extends DailyRise {
   /** A day at the new level. */
-  readonly current: Spend;
+  readonly current: Cost;
   /** The rise has gone on into a second day, or is going on at a steady rate. */
   readonly recurring: boolean;
   /** `current` is today's rate, carried to the end of the day. */
   readonly projected: boolean;
   /** In a week if it is recurring, and otherwise so far. */
-  readonly extra: Spend;
+  readonly extra: Cost;
   readonly lastHighDay: number;
   /** The highest of its last seven days. Today may have only just begun, so this is the day to take apart. */
   readonly peakDay: number;
 }
 
 export interface RiseTracker {
-  readonly days: SpendDays;
-  valueOf(spend: Spend): number;
-  /** `counts` says which days may be part of a baseline. A rise cannot begin before `fromDay`. */
-  find(counts: (day: number) => boolean, fromDay: number): DailyRise | undefined;
+  readonly days: CostDays;
+  valueOf(spend: Cost): number;
+  /** The first day that may be part of a baseline. */
+  readonly firstDay: number;
+  /** The thresholds for a rise after these values, if they are enough for a baseline. `highDays` is how long it has lasted. */
+  optionsFor(earlier: readonly number[], highDays: number): SpikeOptions | undefined;
+  /** What stands for the days before a rise. */
+  usualOf(before: readonly Cost[]): Cost;
+  /** A quick test of whether a rise could begin on a day that cost this much. */
+  mayRise?(cost: Cost): boolean;
   /** What today will come to, if that is plain. */
-  projectToday?(rise: DailyRise): Spend | undefined;
+  projectToday?(rise: DailyRise): Cost | undefined;
   report(view: RiseView): ProblemReport;
   /** False keeps a new rise quiet, and a suppression keeps it quiet with a reason. */
-  check(view: RiseView): boolean | Omit<Suppression, "title">;
+  check(view: RiseView, spike: Spike): boolean | SuppressionReason;
   /** The id of another finding that has come to account for a rise which is open. */
   findExplainer?(view: RiseView): string | undefined;
   /** After this many days, the level is taken for the new normal. */
   readonly maxDays?: number;
 }
 
-const isWeekend = (day: number) => weekdayOf(day) >= 5;
-
-export function hasQuietWeekends(days: readonly number[], valueOn: (day: number) => number): boolean {
-  const meanOf = (weekend: boolean) => mean(days.filter((day) => isWeekend(day) === weekend).map(valueOn));
-  return !(meanOf(true) > meanOf(false) / 2);
-}
-
+/** Five weeks hold the last turn of the month. */
+export const DAILY_BASELINE_DAYS = 35;
+/** A rise is looked for in this many of the latest days. */
+const SEARCHED_DAYS = 4;
+/** Holidays can last for weeks, and a return to the level before them is no rise. */
+const FAMILIAR_SHARE = 0.25;
+/** A day within this share of a level has not left it. */
+const NEARLY = 0.8;
 const RECOVERY_DAYS = 2;
-/** A shorter rise stays in later baselines, so that one which comes every week is learned. */
-const MIN_EXCLUDED_DAYS = 3;
+/** A rise of this many days is no spike. A shorter one stays in later baselines, so that one which comes every week is learned. */
+const LASTING_DAYS = 3;
 
-const toNumbers = ({ usual, quietWeekends, ...rest }: DailyRise) => ({
-  ...usual,
-  ...rest,
-  quietWeekends: Number(quietWeekends),
-});
+/** A rise that began on `onsetDay`, if that day was a spike and every whole day since has been as high. */
+function findRiseFrom(tracker: RiseTracker, onsetDay: number, counts: (day: number) => boolean) {
+  const { days, firstDay } = tracker;
+  if (tracker.mayRise?.(days.on(onsetDay)) === false) return undefined;
+  const valueOn = (day: number) => tracker.valueOf(days.on(day));
+  const before = daysBetween(Math.max(firstDay, onsetDay - DAILY_BASELINE_DAYS), onsetDay).filter(counts);
+  // Today may have only begun, so it counts once it has come near the first day.
+  const since = daysBetween(onsetDay, days.today + 1).filter(
+    (day) => day <= days.lastWholeDay || valueOn(day) >= NEARLY * valueOn(onsetDay),
+  );
+  const options = tracker.optionsFor(before.map(valueOn), since.length);
+  const sampleOf = (day: number) => sampleOfDay(day, valueOn(day));
+  const spike =
+    options &&
+    findSpike(before.map(sampleOf), sampleOf(onsetDay), {
+      ...options,
+      familiarShare: FAMILIAR_SHARE,
+      hasLasted: since.length >= LASTING_DAYS,
+    });
+  const whole = daysBetween(onsetDay, Math.max(onsetDay, days.lastWholeDay) + 1);
+  if (!spike || whole.some((day) => valueOn(day) < spike.least)) return undefined;
 
-function fromNumbers(numbers: Readonly<Record<string, number>>): DailyRise {
-  const { onsetDay = 0, limit = 0, quietWeekends } = numbers;
-  return { onsetDay, limit, quietWeekends: quietWeekends === 1, usual: spendFrom((figure) => numbers[figure] ?? 0) };
+  const meanOf = (weekend: boolean) => mean(before.filter((day) => isWeekend(day) === weekend).map(valueOn));
+  const rise: DailyRise = {
+    onsetDay,
+    usual: tracker.usualOf(before.map((day) => days.on(day))),
+    // After a huge spike, a day that is only a little above the usual is a recovery.
+    limit: Math.max(NEARLY * spike.least, valueOn(onsetDay) / 10),
+    quietWeekends: !(meanOf(true) > meanOf(false) / 2),
+  };
+  return { rise, spike };
 }
 
 function viewRise(tracker: RiseTracker, rise: DailyRise): RiseView {
@@ -86,9 +129,9 @@ function viewRise(tracker: RiseTracker, rise: DailyRise): RiseView {
   const toDay = Math.min(lastHighDay, days.lastWholeDay) + 1;
   const whole = days.between(Math.max(onsetDay + 1, toDay - 7), toDay);
   const projected = whole.length === 0 ? tracker.projectToday?.(rise) : undefined;
-  const seen = [...days.between(onsetDay, lastHighDay + 1), projected ?? NO_SPEND];
+  const seen = [...days.between(onsetDay, lastHighDay + 1), projected ?? NO_COST];
   const current =
-    whole.length > 0 ? meanSpend(whole) : seen.reduce((a, b) => (tracker.valueOf(b) > tracker.valueOf(a) ? b : a));
+    whole.length > 0 ? meanCost(whole) : seen.reduce((a, b) => (tracker.valueOf(b) > tracker.valueOf(a) ? b : a));
   const recurring = lastHighDay > onsetDay || projected !== undefined;
   const peakDay = daysBetween(Math.max(onsetDay, lastHighDay - 6), lastHighDay + 1).reduce((a, b) =>
     tracker.valueOf(days.on(b)) >= tracker.valueOf(days.on(a)) ? b : a,
@@ -100,29 +143,29 @@ function viewRise(tracker: RiseTracker, rise: DailyRise): RiseView {
     projected: current === projected,
     lastHighDay,
     peakDay,
-    extra: scaleSpend(extraSpend(current, usual), recurring ? 7 : 1),
+    extra: scaleCost(extraCost(current, usual), recurring ? 7 : 1),
   };
 }
 
-const present = (tracker: RiseTracker, view: RiseView, rise: DailyRise): Present => ({
+const present = (tracker: RiseTracker, view: RiseView, rise: DailyRise): Present<State> => ({
   kind: "present",
   report: tracker.report(view),
   size: tracker.valueOf(view.current),
-  state: { numbers: toNumbers(rise) },
+  state: { open: rise },
 });
 
 function follow(
   tracker: RiseTracker,
   rise: DailyRise,
   { acceptedSinceMs, calendar }: TrackerContext<unknown>,
-): Assessment {
+): Assessment<State> {
   const { days, maxDays = Infinity } = tracker;
   const { onsetDay, quietWeekends } = rise;
   if (days.today < onsetDay) return UNKNOWN;
-  const accept = (resolution: Resolution): Assessment => ({
+  const accept = (resolution: Resolution): Assessment<State> => ({
     kind: "recovered",
     resolution,
-    state: { numbers: { endDay: days.today + 1 } },
+    state: { endDay: days.today + 1 },
   });
   if (onsetDay <= calendar.dayOf(acceptedSinceMs) + 1) return accept(acceptanceOf(acceptedSinceMs));
   const view = viewRise(tracker, rise);
@@ -134,17 +177,22 @@ function follow(
     return {
       kind: "recovered",
       resolution:
-        lasted > 1 ? resolveSpend(lead, current, meanSpend(low.map((day) => days.on(day)))) : resolutionOf({ lead }),
-      state: { numbers: { endDay: lastHighDay + 1, excludedDays: lasted >= MIN_EXCLUDED_DAYS ? lasted : 0 } },
+        lasted > 1 ? resolveDailyCost(lead, current, meanCost(low.map((day) => days.on(day)))) : resolutionOf({ lead }),
+      state: { endDay: lastHighDay + 1, excludedDays: lasted >= LASTING_DAYS ? lasted : 0 },
     };
   }
   const into = tracker.findExplainer?.(view);
-  if (into) return { kind: "merged", into, state: { numbers: { endDay: days.today + 1 } } };
+  if (into) return { kind: "merged", into, state: { endDay: days.today + 1 } };
   if (days.today - onsetDay < maxDays) return present(tracker, view, rise);
   return accept(
     resolutionOf({ lead: `It has stayed at this level for ${maxDays} days, which is now its baseline.` }, "accepted"),
   );
 }
+
+const describePattern = (period: NonNullable<Spike["recurs"]>): SuppressionReason =>
+  period === "month"
+    ? { name: "monthly-pattern", reason: "It was as high a month before." }
+    : { name: "weekly-pattern", reason: "It was as high on this day of earlier weeks." };
 
 const CATCH_UP = { name: "catch-up", reason: "It has only made up for the runs that it missed in the days before." };
 /** A catch-up may repeat a few runs, so it may be this many times what was missed. */
@@ -154,7 +202,7 @@ const MAX_CATCH_UP = 1.25;
 function onlyCatchesUp(tracker: RiseTracker, { onsetDay, usual }: DailyRise): boolean {
   const { days } = tracker;
   // The same day of the week before knows about weekends. It is capped, as it may have been a spike.
-  const expectedOn = (day: number) => spendFrom((figure) => Math.min(days.on(day - 7)[figure], 1.5 * usual[figure]));
+  const expectedOn = (day: number) => costFrom((figure) => Math.min(days.on(day - 7)[figure], 1.5 * usual[figure]));
   const outageDay = daysBetween(days.today - 6, onsetDay).find((day) => days.on(day).runs < expectedOn(day).runs / 2);
   if (outageDay === undefined) return false;
   const changes = daysBetween(outageDay - 1, days.today + 1).map(
@@ -167,19 +215,27 @@ function onlyCatchesUp(tracker: RiseTracker, { onsetDay, usual }: DailyRise): bo
 
 export function assessDailyRise(
   tracker: RiseTracker,
-  previous: Previous | undefined,
+  previous: Previous<State> | undefined,
   context: TrackerContext<unknown>,
-): Assessment {
-  const numbers = previous?.state.numbers ?? {};
-  if (previous?.finding.status === "open") return follow(tracker, fromNumbers(numbers), context);
-  const { endDay = 0, excludedDays = 0 } = numbers;
+): Assessment<State> {
+  const { open, endDay = 0, excludedDays = 0 } = previous?.state ?? {};
+  if (open && previous?.finding.status === "open") return follow(tracker, open, context);
+
+  const { today } = tracker.days;
   const acceptedDay = context.calendar.dayOf(context.acceptedSinceMs);
   const counts = (day: number) => day >= acceptedDay && (day >= endDay || day < endDay - excludedDays);
-  const rise = tracker.find(counts, endDay);
-  const view = rise && viewRise(tracker, rise);
-  const verdict = view && tracker.check(view);
-  if (!verdict) return UNKNOWN;
-  const assessment = present(tracker, view, rise);
-  const reason = onlyCatchesUp(tracker, rise) ? CATCH_UP : verdict;
-  return reason === true ? assessment : { kind: "unknown", suppressed: { ...reason, title: assessment.report.title } };
+  let suppressed: Assessment = UNKNOWN;
+  for (const onsetDay of daysBetween(Math.max(endDay, today - SEARCHED_DAYS), today + 1)) {
+    const { rise, spike } = findRiseFrom(tracker, onsetDay, counts) ?? {};
+    if (!rise || !spike) continue;
+    const view = viewRise(tracker, rise);
+    const verdict = tracker.check(view, spike);
+    if (!verdict) continue;
+    const assessment = present(tracker, view, rise);
+    // A pattern accounts only for its own day, so a later one may still begin a rise.
+    if (spike.recurs) suppressed = suppress(assessment, describePattern(spike.recurs));
+    else if (onlyCatchesUp(tracker, rise)) return suppress(assessment, CATCH_UP);
+    else return verdict === true ? assessment : suppress(assessment, verdict);
+  }
+  return suppressed;
 }

@@ -13,10 +13,10 @@ import {
   whyUnaudited,
 } from "../../workloads/hour-summary.js";
 import { identify } from "../../workloads/identity.js";
-import type { Slice, Source } from "../source.js";
+import { FILES_FEED, type Slice, type Source } from "../source.js";
 import { beforeItEnded } from "../unfinished.js";
-import { type InputJobs, type InputOptions, readInputJobs } from "./input-jobs.js";
 import type { Input } from "./decode-inputs.js";
+import { type InputJobs, type InputOptions, readInputJobs } from "./input-jobs.js";
 import { readRows } from "./rows.js";
 
 export interface FileOptions extends SummaryOptions, InputOptions {
@@ -103,7 +103,7 @@ function sourceOf(history: InputJobs, options: FileOptions): Source {
   return {
     feeds: [
       {
-        key: "files",
+        key: FILES_FEED,
         // The cursor is of no use here: the engine skips the hours that it has already stored.
         async *read(_cursor, nowMs, { signal } = {}) {
           for (const slice of slices(nowMs)) {

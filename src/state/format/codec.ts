@@ -1,9 +1,9 @@
 // Converts between the live state and the stored records.
 import { groupBy } from "../../base/collections.js";
 import type { EngineState } from "../../engine/state.js";
-import type { HeldUpdate, LastMessage } from "../../notify/notification-log.js";
+import type { LedgerEntry } from "../../findings/ledger.js";
 import { type Message, queueOf } from "../../notify/outbox.js";
-import type { Previous } from "../../rules/tracker.js";
+import { type FollowedFinding, type LastMessage, keyOfRecord } from "../../notify/record.js";
 import { type Account, addToAccount } from "../../workloads/accounts.js";
 import type { Activity } from "../../workloads/activity.js";
 import { type OneOffs, keyOfOneOffs } from "../../workloads/catalog.js";
@@ -19,9 +19,10 @@ import type {
   StoredCommit,
   StoredFeed,
   StoredFinding,
-  StoredHeldUpdate,
+  StoredFollowedFinding,
   StoredLastMessage,
   StoredMessage,
+  StoredNotification,
   StoredRecord,
   StoredStub,
   StoredTemplate,
@@ -30,10 +31,10 @@ import type {
 
 const storeFeed = (feed: FeedState): Unchanged<FeedState, StoredFeed> => feed;
 const storeMessage = (message: Message): Unchanged<Message, StoredMessage> => message;
-const storeHeld = (held: HeldUpdate): Unchanged<HeldUpdate, StoredHeldUpdate> => held;
+const storeFollowed = (followed: FollowedFinding): Unchanged<FollowedFinding, StoredFollowedFinding> => followed;
 const storeLastMessage = (last: LastMessage): Unchanged<LastMessage, StoredLastMessage> => last;
 const storeActivity = (activity: Activity): Unchanged<Activity, StoredActivity> => activity;
-const storeFinding = (entry: Previous): Unchanged<Previous, StoredFinding> => entry;
+const storeFinding = (entry: LedgerEntry): Unchanged<LedgerEntry, StoredFinding> => entry;
 const storeTemplate = (template: Template): Unchanged<Template, StoredTemplate> => template;
 
 const STUBS_PER_RECORD = 1000;
@@ -97,20 +98,24 @@ export function* encodeMain(
 ): Iterable<StoredRecord> {
   yield ["commit", commit];
   for (const [key, feed] of feeds) yield ["feed", key, storeFeed(feed)];
-  for (const [id, { channels, silenced }] of log.notified) yield ["notified", id, { channels, silenced }];
-  for (const [id, topics] of log.published) yield ["published", id, topics];
-  for (const [id, feedKey] of log.backfilled) yield ["backfilled", id, feedKey];
-  for (const event of log.pendingEvents) yield ["pending-event", event];
-  for (const [key, held] of log.held) yield ["held", key, storeHeld(held)];
-  for (const [key, { atMs, pausedRank, relapsed }] of log.closings)
-    yield ["closing", key, { atMs, pausedRank, relapsed }];
-  for (const [key, last] of log.lastMessages) yield ["last-message", key, storeLastMessage(last)];
+  for (const { destination, incidentId, findings, last, receipt } of log.values()) {
+    const followed = Array.from(findings, ([id, one]): StoredNotification["findings"][number] => [
+      id,
+      storeFollowed(one),
+    ]);
+    yield [
+      "notification",
+      { destination, incidentId, findings: followed, last: last && storeLastMessage(last), receipt },
+    ];
+  }
   for (const [destination, queue] of outbox.queues) {
     for (const message of queue) yield ["message", destination, storeMessage(message)];
   }
   yield ["outbox", outbox.lastSeq];
   for (const [scope, { sinceMs, untilMs }] of engine.read) yield ["read", scope, { sinceMs, untilMs }];
   for (const entry of engine.ledger.entries()) yield ["finding", storeFinding(entry)];
+  for (const [id, { severity, comesAndGoes }] of engine.ledger.incidents)
+    yield ["incident", id, { severity, comesAndGoes }];
   for (const [id, untilMs] of engine.ledger.retiredIds()) yield ["retired-id", id, untilMs];
 }
 
@@ -120,26 +125,11 @@ export function decodeRecord({ engine, feeds, notificationLog: log, outbox }: St
     case "feed":
       feeds.set(record[1], record[2]);
       break;
-    case "notified":
-      log.notified.set(record[1], record[2]);
-      break;
-    case "published":
-      log.published.set(record[1], record[2]);
-      break;
-    case "backfilled":
-      log.backfilled.set(record[1], record[2]);
-      break;
-    case "pending-event":
-      log.pendingEvents.push(record[1]);
-      break;
-    case "held":
-      log.held.set(record[1], record[2]);
-      break;
-    case "closing":
-      log.closings.set(record[1], record[2]);
-      break;
-    case "last-message":
-      log.lastMessages.set(record[1], record[2]);
+    case "notification":
+      log.set(keyOfRecord(record[1].destination, record[1].incidentId), {
+        ...record[1],
+        findings: new Map(record[1].findings),
+      });
       break;
     case "message":
       queueOf(outbox, record[1]).push(record[2]);
@@ -171,6 +161,9 @@ export function decodeRecord({ engine, feeds, notificationLog: log, outbox }: St
       break;
     case "finding":
       engine.ledger.restore(record[1]);
+      break;
+    case "incident":
+      engine.ledger.updateIncident(record[1], record[2]);
       break;
     case "retired-id":
       engine.ledger.restoreRetiredId(record[1], record[2]);

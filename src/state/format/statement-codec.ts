@@ -6,6 +6,7 @@ import { PACKED_WIDTH, type PackedRuns, packedCount } from "../../workloads/hist
 import { type Profile, figuresIn, figuresToText } from "../../workloads/history/profile.js";
 import { type Totals, sumTotals } from "../../workloads/history/totals.js";
 import type { Identity } from "../../workloads/identity.js";
+import { shareTableName } from "../../workloads/tables.js";
 import type { Statement } from "../../workloads/workload.js";
 import type {
   StoredDays,
@@ -111,6 +112,7 @@ export function encodeStatement({
   lastMs,
   reservation,
   development,
+  tables,
   history,
 }: Statement): StoredStatement {
   const traits: string[] = [];
@@ -123,6 +125,8 @@ export function encodeStatement({
     lastMs,
     reservation,
     development,
+    reads: tables.reads,
+    writes: tables.writes,
     closedUntilMs: history.closedUntilMs,
     outcomes: storeOutcomes(history.outcomes),
     detailed: encodeRuns(history.detailed),
@@ -167,5 +171,6 @@ export function decodeStatement(stored: StoredStatement): Statement {
     days: decodeDays(stored.days),
     outcomes,
   };
-  return { identity, unaudited, workloadId, firstMs, lastMs, reservation, development, history };
+  const tables = { reads: stored.reads.map(shareTableName), writes: stored.writes };
+  return { identity, unaudited, workloadId, firstMs, lastMs, reservation, development, tables, history };
 }

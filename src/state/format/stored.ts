@@ -3,9 +3,8 @@
 // These types are declared apart from the live ones, so that a rename in the code cannot change what is stored. The
 // exceptions are public JSON, such as `Finding`, whose fields are never renamed. To change a released format, raise
 // the version and add a migration. A field that is optional, or a new column of days, needs neither.
-import type { EventType, LedgerEvent } from "../../findings/event.js";
-import type { Cause, Evidence, Finding, Impact, Severity } from "../../findings/finding.js";
-import type { Fix } from "../../fixes/fix.js";
+import type { EventType } from "../../findings/event.js";
+import type { Finding, Impact, Severity } from "../../findings/finding.js";
 import type { FailureKind } from "../../job/job.js";
 import type { FindingEvent } from "../../notify/alert.js";
 import type { DayColumn } from "../../workloads/history/daily-totals.js";
@@ -17,13 +16,7 @@ export const FORMAT_VERSION = 3;
 export type StoredRecord =
   | [kind: "commit", StoredCommit]
   | [kind: "feed", key: string, StoredFeed]
-  | [kind: "notified", findingId: string, { channels: readonly string[]; silenced?: boolean }]
-  | [kind: "published", findingId: string, topics: readonly string[]]
-  | [kind: "backfilled", findingId: string, feedKey: string]
-  | [kind: "pending-event", LedgerEvent]
-  | [kind: "held", key: string, StoredHeldUpdate]
-  | [kind: "closing", key: string, { atMs: number; pausedRank?: number; relapsed?: boolean }]
-  | [kind: "last-message", key: string, StoredLastMessage]
+  | [kind: "notification", StoredNotification]
   | [kind: "message", destination: string, StoredMessage]
   | [kind: "read", scope: string, { sinceMs: number; untilMs: number }]
   | [kind: "statement", StoredStatement]
@@ -34,6 +27,7 @@ export type StoredRecord =
   | [kind: "account", StoredAccount]
   | [kind: "activity", key: string, StoredActivity]
   | [kind: "finding", StoredFinding]
+  | [kind: "incident", id: string, { severity: Severity; comesAndGoes: boolean }]
   | [kind: "retired-id", findingId: string, untilMs: number]
   | [kind: "outbox", lastSeq: number]
   | [kind: "end"];
@@ -62,23 +56,31 @@ export interface StoredUpdate {
   firstMessage?: boolean;
 }
 
-export interface StoredHeldUpdate extends Omit<StoredUpdate, "finding"> {
-  channel: string;
-  findingId: string;
-  mentions: readonly string[];
-  backfill: boolean;
-  eventIds: readonly string[];
-  changedMs: number;
-  closed?: Finding;
-}
-
-export interface StoredLastMessage {
-  atMs: number;
+export interface StoredExtent {
   severity: Severity;
   failed: boolean;
+  size: number;
+  runningJobIds: readonly string[];
+}
+
+export interface StoredFollowedFinding {
+  known: "nothing" | "open" | "closed";
+  eventIds: readonly string[];
+  changedMs: number;
+  silenced?: boolean;
+}
+
+export interface StoredLastMessage extends StoredExtent {
+  atMs: number;
   workloads: number;
-  rank: number;
-  runningJobId?: string;
+}
+
+export interface StoredNotification {
+  destination: string;
+  incidentId: string;
+  findings: [id: string, StoredFollowedFinding][];
+  last?: StoredLastMessage;
+  receipt?: string;
 }
 
 export interface StoredIncidentUpdate {
@@ -96,6 +98,7 @@ export interface StoredMessage {
   queuedMs: number;
   notice: StoredNotice;
   findingIds?: readonly string[];
+  incidentId?: string;
 }
 
 export type StoredNotice =
@@ -107,8 +110,7 @@ export type StoredNotice =
       incidents?: readonly StoredIncidentUpdate[];
       groups: readonly (readonly StoredUpdate[])[];
       counts: Record<Severity | "closed", number>;
-      slotMsPerWeek: number;
-      usdPerWeek: number;
+      weekly: Impact;
       mentions: readonly string[];
     }
   | { kind: "source-failing" | "source-recovered"; source: string; since: string; error: string };
@@ -207,6 +209,8 @@ export interface StoredStatement {
   lastMs: number;
   reservation?: string;
   development?: boolean;
+  reads: readonly string[];
+  writes?: string;
   closedUntilMs: number;
   outcomes: StoredOutcomes;
   /** The distinct `Traits` of its runs, each as JSON. */
@@ -251,55 +255,16 @@ export interface StoredActivity extends Pick<StoredIdentity, "project" | "region
   hours: number[];
 }
 
-export interface StoredJobProblem {
-  firstFoundMs: number;
-  lastFoundMs: number;
-  shownMs: number;
-  longestAbsenceMs: number;
-  waits?: readonly { hourMs: number; project?: string; waits: readonly number[] }[];
-  recentHours: readonly { hourMs: number; runs: number; slotMs: number; usd: number }[];
-  spikes: readonly { createdMs: number; slotMs: number; onDemandBytes?: number }[];
-}
-
-export interface StoredOpenRegression {
-  onsetMs: number;
-  baseline: {
-    level: number;
-    offsets: Readonly<Record<string, number>>;
-    spread: number;
-    logSize: number;
-    count: number;
-  };
-  basis: "median" | "bigquery-mean";
-  share?: number;
-  usualCost: number;
-  usualRunsPerDay?: number;
-  usualElapsedMs?: number;
-  bigQueryMean?: number;
-  lastGoodId?: string;
-  firstBadId?: string;
-  diagnosis: {
-    cause: Cause;
-    explanation: string;
-    stage: string | null;
-    evidence: Omit<Evidence, "measures">;
-    fixes: readonly Fix[];
-  };
-}
-
 export interface StoredFinding {
   finding: Finding;
   changes: readonly { type: EventType; atMs: number }[];
   eventCount: number;
-  lastEvent: { severity: Severity; size: number; weight: number; occurrences: readonly string[] };
+  lastEvent: StoredExtent & { weight: number };
   expiresMs: number;
   suppressedMs?: number;
   replaced?: boolean;
-  state: {
-    job?: StoredJobProblem;
-    regression?: { open?: StoredOpenRegression; past: readonly { fromMs: number; toMs: number }[] };
-    numbers?: Readonly<Record<string, number>>;
-  };
+  /** Its rule declares the schema. */
+  state?: unknown;
 }
 
 /** Every field that a type has, at any depth, made required. */

@@ -8,7 +8,7 @@ import { type DailyTotals, addToDay } from "./daily-totals.js";
 import { type Outcomes, joinOutcomes } from "./outcomes.js";
 import { NO_PACKED_RUNS, PACKED_WIDTH, type PackedRuns, packRuns, packedCount, packedEndMs } from "./packed-runs.js";
 import { type Profile, buildProfile } from "./profile.js";
-import { type Run, SAMPLE_SIZE, type SampledRun, byEnd, rankOf } from "./run.js";
+import { type Run, SAMPLE_SIZE, type SampledRun, byEnd, sampleRankOf } from "./run.js";
 import { type Share, type Totals, noTotals, sumTotals } from "./totals.js";
 
 /** An hour can be read again until this long after it began. Then it is closed: added to the daily totals and the runs for good. */
@@ -77,7 +77,7 @@ export const emptyHistory = (): RunHistory => ({
   outcomes: {},
 });
 
-const rankIn = (run: DetailedRun) => (run.rank ??= rankOf(run.jobId));
+const rankIn = (run: DetailedRun) => (run.rank ??= sampleRankOf(run.jobId));
 const byRank = (a: DetailedRun, b: DetailedRun) => (rankIn(a) < rankIn(b) ? -1 : 1);
 
 /** Two exports may each hold a part of an hour. Where the parts can be told apart they add up; else the fuller wins. */

@@ -4,7 +4,7 @@ import { MINUTE } from "../../base/units.js";
 import { type Job, type PreviousRuns, type Stage, elapsedMsOf } from "../../job/job.js";
 import { type PlanNode, buildPlan, describeJoins } from "../../job/plan/index.js";
 import { waitOf } from "../../job/plan/waits.js";
-import { stableTableName } from "../identity.js";
+import { stableTableName } from "../table-names.js";
 import { packFigure, unpackFigure } from "./packed-runs.js";
 
 /** How a run was executed, kept so that a later rise in cost can be explained. */

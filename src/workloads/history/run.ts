@@ -28,12 +28,12 @@ export type SampledRun = Run & { readonly jobId: string };
 export const SAMPLE_SIZE = 5;
 
 /** Samples take the lowest ranks, so that SQL and TypeScript pick the same runs in any order. */
-export const rankOf = (jobId: string): string => hash("sha256", jobId, "hex");
+export const sampleRankOf = (jobId: string): string => hash("sha256", jobId, "hex");
 
 export function lowestRanked<T>(items: readonly T[], count: number, idOf: (item: T) => string): T[] {
   if (items.length < 2) return [...items];
   return items
-    .map((item) => ({ item, rank: rankOf(idOf(item)) }))
+    .map((item) => ({ item, rank: sampleRankOf(idOf(item)) }))
     .sort((a, b) => (a.rank < b.rank ? -1 : 1))
     .slice(0, count)
     .map(({ item }) => item);

@@ -1,4 +1,6 @@
 // Defines the exact sums that are kept for an hour or a day: jobs, slot time and bytes.
+import type { Billing, Use } from "../../job/billing.js";
+
 /** Exact sums over finished jobs. A script's cost is counted through its children. */
 export interface Totals {
   jobs: number;
@@ -54,6 +56,19 @@ export const noTotals = (): Totals => ({
   freeSlotMs: 0,
   onDemandBytes: 0,
   modelBytes: 0,
+  unpricedJobs: 0,
+  notJudged: {},
+  withoutPlan: 0,
+});
+
+/** Sorts slot time and bytes into the figures that have a price. Every job's use passes through here. */
+export const totalsOfUse = ({ slotMs, bytes }: Use, billing: Billing, jobs = 1): Totals => ({
+  jobs,
+  slotMs,
+  onDemandSlotMs: billing === "slots" || billing === "free" ? 0 : slotMs,
+  freeSlotMs: billing === "free" ? slotMs : 0,
+  onDemandBytes: billing === "bytes" || billing === "model-bytes" ? bytes : 0,
+  modelBytes: billing === "model-bytes" ? bytes : 0,
   unpricedJobs: 0,
   notJudged: {},
   withoutPlan: 0,

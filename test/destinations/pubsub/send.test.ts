@@ -29,6 +29,7 @@ test("publishes a CloudEvent in binary mode, ordered by finding", async () => {
     type: "opened",
     rule: "slot-regression",
     severity: "warning",
+    incidentSeverity: "critical",
     project: "example-shop",
     backfill: "false",
     silenced: "false",

@@ -19,7 +19,15 @@ function alertsOf(updates, backfill, maxMessages) {
     RULES,
   ).map((incident) => ({
     incident,
-    held: incident.findings.map(({ id }) => ({ ...byId.get(id), findingId: id, mentions: [], eventIds: [], backfill })),
+    decision: incident.findings[0].status === "open" ? "opened" : "recovered",
+    members: incident.findings.map((finding) => ({
+      finding,
+      known: "nothing",
+      eventIds: [],
+      silenced: byId.get(finding.id).type === "unsilenced",
+    })),
+    mentions: [],
+    backfill,
     otherCount: 0,
   }));
   return composeAlerts(due, maxMessages).map(({ alert }) => alert);
@@ -39,13 +47,13 @@ describe("an alert", () => {
     const fixes = [
       { title: "Find the hot keys", detail: "It scans `raw.events`.", sql: "SELECT 1 FROM `raw.events` WHERE a < b" },
     ];
-    const message = group(opened({ explanation: "Cause: the input grew.", fixes }));
+    const message = group(opened({ explanation: "The input grew.", fixes }));
     expect(message.text).toBe("Warning: model.shop.orders uses 3.1x the slot time since Mon 2 Mar");
     expect(textOf(message).split("\n")).toEqual([
       "*Warning: model.shop.orders uses 3.1x the slot time since Mon 2 Mar*",
       "Median 2.1 → 6.5 slot-hours a run (31 runs before, 3 since).",
       "*Cost:* 31 slot-hours a week.",
-      "*Cause:* the input grew.",
+      "*Cause:* The input grew.",
       "*Try:* Find the hot keys. It scans `raw.events`.",
       "```",
       "SELECT 1 FROM `raw.events` WHERE a &lt; b",

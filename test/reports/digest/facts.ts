@@ -1,25 +1,29 @@
 import { calendarIn } from "../../../src/base/calendar.js";
 import { DAY, HOUR, WEEK } from "../../../src/base/units.js";
 import { rowsOfWorkloads } from "../../../src/usage/daily-rows.js";
+import { priceDays } from "../../../src/usage/pricing.js";
 import { noTotals } from "../../../src/workloads/history/totals.js";
 import { RULES, START, finding } from "../../rig/jobs.js";
 
 export const NOW = START + WEEK + 8 * HOUR;
 
-export const facts = (overrides = {}) => ({
-  nowMs: NOW,
-  calendar: calendarIn("UTC"),
-  pricing: { onDemandUsdPerTib: 6.25 },
-  silences: [],
-  tracked: [],
-  usage: [],
-  principals: rowsOfWorkloads(overrides.usage ?? [], "principal"),
-  rules: RULES,
-  history: { sinceMs: START - WEEK, untilMs: NOW },
-  undelivered: [],
-  failingSources: [],
-  ...overrides,
-});
+export function facts({ pricing = { onDemandUsdPerTib: 6.25 }, usage: unpriced = [], ...overrides } = {}) {
+  const usage = unpriced.map((row) => ({ ...row, days: priceDays(row.days, pricing) }));
+  return {
+    nowMs: NOW,
+    calendar: calendarIn("UTC"),
+    pricing,
+    silences: [],
+    tracked: [],
+    usage,
+    principals: rowsOfWorkloads(usage, "principal"),
+    rules: RULES,
+    history: { sinceMs: START - WEEK, untilMs: NOW },
+    undelivered: [],
+    failingSources: [],
+    ...overrides,
+  };
+}
 
 /** Changes are in days from the digest's Monday. */
 export const tracked = (changes, overrides = {}) => ({

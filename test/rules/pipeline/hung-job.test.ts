@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { HOUR, MINUTE } from "../../../src/base/units.js";
 import { cycle, playAll } from "../../rig/engine.js";
-import { daily, jobAt, model, range, select, timeOf } from "../../rig/histories.js";
+import { DEVELOPER, daily, jobAt, model, range, select, timeOf } from "../../rig/histories.js";
 import { stage } from "../../rig/jobs.js";
 
 const DAY = 27;
@@ -78,7 +78,7 @@ it.each([
   ["a job that is often slow", (day) => ([2, 9, 12, 22].includes(day) ? 100 : 3), 110],
   ["a job that was as slow last time, which is a regression", (day) => (day === 26 ? 100 : 3), 110],
   ["a model with two earlier runs", (day) => day >= 25 && 3, 120],
-  ["a developer's build", () => 3, 120, model("orders", { target: "dev", dataset: "dbt_kim" })],
+  ["a developer's build that has run on only four days", (day) => day >= 23 && 3, 120, DEVELOPER],
   ["an ad hoc query", (day) => day === 26 && 3, 120, select("orders")],
   ["a job that is still queued", () => 3, 120, undefined, { state: "PENDING", startedMs: undefined }],
   ["a job that has only just left the queue", () => 3, 120, undefined, { startedMs: STARTED_MS + 1.9 * HOUR }],

@@ -1,7 +1,18 @@
 import { expect, it } from "vitest";
 import { HOUR } from "../../../src/base/units.js";
 import { cycle, playAll } from "../../rig/engine.js";
-import { daily, every, failing, follow, isWeekday, model, select, task, timeOf } from "../../rig/histories.js";
+import {
+  atOddTimes,
+  daily,
+  every,
+  failing,
+  follow,
+  isWeekday,
+  model,
+  select,
+  task,
+  timeOf,
+} from "../../rig/histories.js";
 
 const ROBOT = "export@shop.iam.gserviceaccount.com";
 
@@ -101,7 +112,7 @@ it.each([
   ],
   [
     "a developer's holiday",
-    daily(18, () => [..."ab"].map((name) => model(name, { target: "dev", dataset: "dbt_kim" }))),
+    atOddTimes(daily(18, () => [..."ab"].map((name) => model(name, { target: "dev", dataset: "dbt_kim" })))),
   ],
   [
     "a service account's dashboard on a holiday",

@@ -1,7 +1,20 @@
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { HOUR } from "../../../src/base/units.js";
 import { repeat } from "../../rig/engine.js";
-import { daily, every, failing, follow, jobAt, model, select, timeOf, usd } from "../../rig/histories.js";
+import {
+  DEVELOPER,
+  atOddTimes,
+  daily,
+  every,
+  failing,
+  follow,
+  jobAt,
+  model,
+  select,
+  task,
+  timeOf,
+  usd,
+} from "../../rig/histories.js";
 
 const track = (jobs, options) => follow("pipeline-failure", jobs, options);
 const BROKEN = failing("invalidQuery", "Unrecognized name: segment at [3:9]");
@@ -108,7 +121,10 @@ it("reports a check that waits for a table only when the table is far later than
     sensor((day) => (day === 6 ? 20 : 3)),
     hourly,
   );
-  expect([timeline, suppressions]).toEqual([["6 opened", "6 resolved"], ["routine-failure"]]);
+  expect([timeline, suppressions]).toEqual([
+    ["6 opened", "6 resolved"],
+    ["never-worked", "routine-failure"],
+  ]);
 });
 
 it.each([
@@ -137,7 +153,39 @@ it.each([
     "a brief error that the next run, three hours later, does not have",
     every(3, 0, 8, (_, i) => ({ ...model("orders"), ...(i === 44 && failing("backendError")) })),
   ],
-  ["a developer's build", breaking(BROKEN, model("orders", { target: "dev", dataset: "dbt_kim" }))],
-  ["a CI build", breaking(BROKEN, model("orders", { target: "ci", dataset: "dbt_cloud_pr_12_7" }))],
   ["a lack of memory, which has its own rule", breaking(failing("resourcesExceeded"))],
 ])("stays quiet for %s", (_, jobs) => expect(track(jobs, hourly).timeline).toEqual([]));
+
+describe.each([
+  ["a developer's dataset", DEVELOPER],
+  ["a pull request's dataset", model("orders", { target: "ci", dataset: "dbt_cloud_pr_12_7" })],
+  [
+    "the dataset business_development",
+    { ...task("partners", "a"), query: "INSERT business_development.fees SELECT 1" },
+  ],
+  ["the project dev-portal-prod", { ...task("partners", "a"), project: "dev-portal-prod" }],
+])("a failure in %s", (_, fields) => {
+  const failsFromDay8 = (day) => ({ ...fields, ...(day >= 8 && BROKEN) });
+
+  it("is suppressed by name when it runs at odd times", () => {
+    expect(track(atOddTimes(daily(11, failsFromDay8)), hourly)).toMatchObject({
+      timeline: [],
+      suppressions: ["development"],
+    });
+  });
+
+  it.each([
+    ["every night", daily(11, failsFromDay8)],
+    ["around the clock", every(0.37, 0, 11, failsFromDay8)],
+  ])("is reported when it has run %s for days", (_, jobs) =>
+    expect(track(jobs, hourly).timeline).toEqual(["8 opened"]),
+  );
+});
+
+it.each([
+  ["cancelled-once", daily(8, (day) => ({ ...model("orders"), ...(day === 5 && CANCELLED) }))],
+  ["run-by-hand", byHand({ query: "CREATE OR REPLACE TABLE kim.t AS SELECT k FROM a.b" })],
+  ["never-worked", daily(8, (day) => ({ ...model("orders"), ...(day > 0 && BROKEN) }))],
+])("lists a failure that it does not report as %s", (name, jobs) =>
+  expect(track(jobs, hourly).suppressions).toEqual([name]),
+);

@@ -38,9 +38,11 @@ describe("one run", () => {
     ]);
   });
 
-  it("resolves on the next normal run, claims no saving, and is not reported when it happens again", () => {
+  it("resolves on the next normal run, claims no saving, and does not hide the next one", () => {
     const { events, timeline } = play(billingEach([...steady, 20, ...steady, 20, 1, 1]));
-    expect(timeline).toEqual(["21 opened bytes-regression", "22 resolved bytes-regression"]);
+    expect(timeline).toEqual(
+      ["21 opened", "22 resolved", "43 reopened", "44 resolved"].map((line) => `${line} bytes-regression`),
+    );
     expect(events[1].finding.resolution.savedUsdPerWeek).toBeNull();
   });
 

@@ -53,8 +53,8 @@ it("counts the excess of a routine run, and claims no saving when it does not re
 });
 
 it("learns a weekly rebuild", () => {
-  const { timeline, suppressions } = track(routine((day) => usd(day % 7 === 1 ? 300 : 5)));
-  expect(timeline.filter((line) => line.includes("opened"))).toEqual(["8 opened"]);
+  const { timeline, suppressions } = track(routine((day) => usd(day % 7 === 1 && day > 1 ? 300 : 5)));
+  expect(timeline.filter((line) => line.includes("opened"))).toEqual(["8 opened", "15 reopened"]);
   expect(suppressions).toEqual(["recurring-spike"]);
 });
 

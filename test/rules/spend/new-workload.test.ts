@@ -1,6 +1,18 @@
 import { expect, it } from "vitest";
 import { HOUR } from "../../../src/base/units.js";
-import { background, daily, every, follow, model, range, select, slotHours, usd, word } from "../../rig/histories.js";
+import {
+  atOddTimes,
+  background,
+  daily,
+  every,
+  follow,
+  model,
+  range,
+  select,
+  slotHours,
+  usd,
+  word,
+} from "../../rig/histories.js";
 
 const track = (jobs, { days = 16, ...options } = {}) => follow("new-workload", [...background(days), ...jobs], options);
 const nightly = (costOn, fields = model("sessions"), days = 16) =>
@@ -97,7 +109,7 @@ it.each([
     daily(16, (day) => day > 2 && { ...model("w"), ...usd(90) }),
   ],
   ["a weekend model", daily(16, (day) => day % 7 >= 5 && { ...model("w"), ...usd(90) })],
-  ["a developer's model", nightly(() => usd(40), model("sessions", { target: "dev", dataset: "dbt_kim" }))],
+  ["a developer's model", atOddTimes(nightly(() => usd(40), model("sessions", { target: "dev", dataset: "dbt_kim" })))],
   ["an edit", daily(16, (day) => ({ ...model("orders", { from: day < 10 ? "raw.a" : "raw.b" }), ...usd(40) }))],
   [
     "a small share of a large project",

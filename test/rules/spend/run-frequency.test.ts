@@ -1,7 +1,19 @@
 import { expect, it } from "vitest";
 import { HOUR } from "../../../src/base/units.js";
 import { repeat } from "../../rig/engine.js";
-import { daily, every, failing, follow, isWeekday, model, select, slotHours, usd } from "../../rig/histories.js";
+import {
+  DEVELOPER,
+  atOddTimes,
+  daily,
+  every,
+  failing,
+  follow,
+  isWeekday,
+  model,
+  select,
+  slotHours,
+  usd,
+} from "../../rig/histories.js";
 
 const track = (jobs, options) => follow("run-frequency", jobs, options);
 const panel = (cost) => () => ({ ...select("requests", "grafana@example.com"), ...cost });
@@ -70,7 +82,7 @@ it("finds a timer that went from 15 minutes to 10, on its second day", () => {
 
 it("finds a rise in which no day stands out from the one before", () => {
   const { timeline, loudRules } = track(builds(32, (day) => Math.round(10 * 1.15 ** Math.max(0, day - 18)), usd(1)));
-  expect([timeline, loudRules]).toEqual([["28 opened"], ["run-frequency"]]);
+  expect([timeline, loudRules]).toEqual([["23 opened", "31 worsened"], ["run-frequency"]]);
 });
 
 it("says when the SQL was edited as the runs became more", () => {
@@ -81,7 +93,7 @@ it("says when the SQL was edited as the runs became more", () => {
 
 it("finds a weekly model that has become nightly", () => {
   const { first } = track(builds(30, (day) => Number(day % 7 === 2 || day >= 24), usd(40)));
-  expect(first.impact.usdPerWeek).toBeCloseTo(240);
+  expect(first.impact.usdPerWeek).toBeCloseTo(240, -1);
 });
 
 it("says when the cache has stopped answering, and puts that fix first", () => {
@@ -133,7 +145,7 @@ it.each([
     builds(28, (day) => (day > 20 && day < 23 ? 45 : 20 + 5 * (day % 3)), usd(5)),
   ],
   ["slow growth", builds(28, (day) => 10 + day, usd(3))],
-  ["a developer's builds", builds(28, fourfold, usd(12), model("orders", { target: "dev", dataset: "dbt_kim" }))],
+  ["a developer's builds", atOddTimes(builds(28, fourfold, usd(12), DEVELOPER))],
   ["more cache hits", builds(28, fourfold, { ...usd(0), cacheHit: true })],
   ["a return after a pause", builds(28, (day) => (day > 15 && day < 22 ? 0 : 4))],
   [

@@ -1,6 +1,6 @@
-// The detector's input: a series of positive numbers over time, such as the cost of each run or of each day.
-import { median } from "../base/statistics.js";
-import { HOUR } from "../base/units.js";
+// The step detector's input: a series of positive numbers over time, such as the cost of each run or of each day.
+import { median } from "../../base/statistics.js";
+import { HOUR } from "../../base/units.js";
 
 /** Costs change by factors, so the detector works on logarithms. */
 export interface Point {

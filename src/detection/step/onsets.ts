@@ -1,5 +1,5 @@
 // Picks the few places where a series may have changed, so that only those need a baseline and a score.
-import { median, sum } from "../base/statistics.js";
+import { median, sum } from "../../base/statistics.js";
 import { CALENDAR, excessOver, fitBaseline } from "./baseline.js";
 import { type DetectorOptions, type Point, SEARCHED_DAYS, baselinePoints, startOfLastDays } from "./series.js";
 

@@ -1,7 +1,7 @@
 // Finds where a series that rose came back to its baseline.
-import { median } from "../base/statistics.js";
+import { median } from "../../base/statistics.js";
 import { type Baseline, excessOver } from "./baseline.js";
-import { highFrom } from "./change-point.js";
+import { highFrom } from "./index.js";
 import { densityAround, sumOverRuns } from "./noise.js";
 import {
   type DetectorOptions,

@@ -1,8 +1,7 @@
 // Fits the expected value of a series, with its daily, weekly and monthly patterns.
-import { weekdayOf } from "../base/calendar.js";
-import { groupBy } from "../base/collections.js";
-import { median, sortInBuffer, sum } from "../base/statistics.js";
-import { DAY } from "../base/units.js";
+import { isWeekend, turnOfMonth, weekdayOf } from "../../base/calendar.js";
+import { groupBy } from "../../base/collections.js";
+import { median, sortInBuffer, sum } from "../../base/statistics.js";
 import { PRIOR_SPREAD } from "./noise.js";
 import type { Point } from "./series.js";
 
@@ -20,18 +19,6 @@ export interface Baseline {
 }
 
 const dayOf = (point: Point) => Math.floor(point.startHour / 24);
-const isWeekend = (point: Point) => weekdayOf(dayOf(point)) >= 5;
-
-const dates = new Map<number, number>();
-
-function dateOf(day: number): number {
-  let date = dates.get(day);
-  if (date === undefined) dates.set(day, (date = new Date(day * DAY).getUTCDate()));
-  return date;
-}
-
-const partOfMonth = (point: Point) =>
-  dateOf(dayOf(point)) <= 3 ? "month start" : dateOf(dayOf(point) + 3) <= 3 ? "month end" : undefined;
 
 /** One way to sort points into kinds that may differ, such as by the hour or by the weekday. */
 interface Seasonality {
@@ -48,10 +35,10 @@ const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
 export const CALENDAR: readonly Seasonality[] = [
   { keyOf: (point) => KEYS[point.startHour % 24] },
-  { keyOf: (point) => (isWeekend(point) ? "weekend" : undefined) },
+  { keyOf: (point) => (isWeekend(dayOf(point)) ? "weekend" : undefined) },
   { keyOf: (point) => WEEKDAYS[weekdayOf(dayOf(point))] },
-  { keyOf: (point) => (isWeekend(point) ? KEYS[(point.startHour % 24) + 24] : undefined) },
-  { keyOf: partOfMonth, onlyHeavier: true },
+  { keyOf: (point) => (isWeekend(dayOf(point)) ? KEYS[(point.startHour % 24) + 24] : undefined) },
+  { keyOf: (point) => turnOfMonth(dayOf(point)), onlyHeavier: true },
 ];
 
 /** The calendar comes first: a full refresh is expected on its usual day, and should be reported on any other. */

@@ -1,6 +1,6 @@
 // The shapes that a rise can have, and the evidence for each: how much likelier the runs are once it is taken out.
-import { flatten } from "../base/collections.js";
-import { median } from "../base/statistics.js";
+import { flatten } from "../../base/collections.js";
+import { median } from "../../base/statistics.js";
 import { type Day, type Noise, logLikelihood, sumOverRuns } from "./noise.js";
 
 /** One account of the days since an onset. */

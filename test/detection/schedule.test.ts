@@ -1,6 +1,6 @@
-import { describe, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import { DAY, HOUR } from "../../src/base/units.js";
-import { findPeriod, scheduleOf, stoppedAtMs } from "../../src/workloads/schedule.js";
+import { scheduleOf, stoppedAtMs } from "../../src/detection/schedule.js";
 import { START } from "../rig/jobs.js";
 
 const daysWhere = (count, runsOn) => Array.from({ length: count }, (_, day) => day).filter(runsOn);
@@ -8,7 +8,7 @@ const at = (days, hours = [3]) => days.flatMap((day) => hours.map((hour) => STAR
 const dayOf = (ms) => Math.floor(ms / DAY);
 const scheduleFor = (endsMs) =>
   scheduleOf({
-    endsMs: (count) => endsMs.slice(-count),
+    runs: (count) => endsMs.slice(-count).map((endMs) => ({ endMs })),
     days: () => endsMs.map((ms) => ({ day: dayOf(ms), runs: 1 })),
     dayOf,
   });
@@ -41,18 +41,4 @@ it.each([
 ])("gives the rate of %s, and the days after which it has stopped", (_, endsMs, perWeek, days) => {
   const schedule = scheduleFor(endsMs);
   expect([schedule.runsPerWeek(), stoppedAtMs(0, schedule) / DAY]).toEqual([expect.closeTo(perWeek), days]);
-});
-
-describe("a repeating run", () => {
-  const periodOf = (day, earlier) => findPeriod(at([day])[0], earlier)?.name;
-  it.each([
-    ["day", 10, at([8, 9])],
-    ["week", 20, at([6, 13])],
-    ["week", 20, at([6, 13], [4])],
-    ["month", 61, at([0, 30])],
-    [undefined, 20, at([13])],
-    [undefined, 20, at([6, 13], [15])],
-    [undefined, 20, at([5, 13])],
-    [undefined, 20, at([20, 20])],
-  ])("has the period %s (%#)", (name, day, earlier) => expect(periodOf(day, earlier)).toBe(name));
 });

@@ -1,7 +1,8 @@
 // Finds growth that is too slow to have an onset, by comparing the two ends of a long series.
-import { median } from "../base/statistics.js";
+import { median } from "../../base/statistics.js";
 import { excessOver, fitBaseline } from "./baseline.js";
-import { type ChangePoint, evidenceOfStep } from "./change-point.js";
+import type { ChangePoint } from "./change-point.js";
+import { evidenceOfStep } from "./evidence.js";
 import {
   type DetectorOptions,
   type Point,

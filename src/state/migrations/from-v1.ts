@@ -1,54 +1,56 @@
 // Upgrades format 1 to format 2. The types here describe format 1, where it differs.
 import { append } from "../../base/collections.js";
 import { shortHash } from "../../base/hash.js";
-import type { LedgerEvent } from "../../findings/event.js";
-import { dropUnsafeMessages, dropUnsafeText } from "./from-v1-text.js";
 import type {
   Migration,
   StoredAccount,
   StoredDays,
-  StoredFinding,
   StoredHour,
-  StoredJobProblem,
-  StoredNotice,
   StoredOneOffs,
-  StoredOpenRegression,
-  StoredStatement,
   StoredStub,
   StoredTotals,
   StoredUpdate,
-} from "./stored.js";
-import type { RecordV2 } from "./v2.js";
+} from "../format/stored.js";
+import { dropUnsafeMessages, dropUnsafeText } from "./from-v1-text.js";
+import type {
+  EventV2,
+  FindingV2,
+  JobProblemV2,
+  NoticeV2,
+  OpenRegressionV2,
+  RecordV2,
+  StatementV2,
+  SummaryV2,
+} from "./v2.js";
 
 type UpdateV1 = Omit<StoredUpdate, "firstMessage"> & { unheard?: boolean };
 type LogRecord = Extract<RecordV2, { 0: "notified" | "published" | "backfilled" }>;
-type Summary = Extract<StoredNotice, { kind: "backfill" | "flood" }>;
 
 type NoticeV1 =
-  | Exclude<StoredNotice, { mentions: unknown }>
+  | Exclude<NoticeV2, { mentions: unknown }>
   | { kind: "story"; story: UpdateV1[]; mentions: string[] }
-  | (Omit<Summary, "groups" | "counts"> & { stories: UpdateV1[][]; tally: Summary["counts"] });
+  | (Omit<SummaryV2, "groups" | "counts"> & { stories: UpdateV1[][]; tally: SummaryV2["counts"] });
 
-interface JobMemoV1 extends Pick<StoredJobProblem, "firstFoundMs" | "lastFoundMs" | "shownMs"> {
+interface JobMemoV1 extends Pick<JobProblemV2, "firstFoundMs" | "lastFoundMs" | "shownMs"> {
   pauseMs: number;
   recent: [hourMs: number, runs: number, slotMs: number, usd: number][];
 }
 
-interface EpisodeV1 extends Omit<StoredOpenRegression, "baseline" | "usualCost"> {
+interface EpisodeV1 extends Omit<OpenRegressionV2, "baseline" | "usualCost"> {
   baseline: { level: number; offsets: Record<string, number>; spread: number; input: number; runs: number };
   usual: number;
 }
 
-interface EntryV1 extends Pick<StoredFinding, "finding" | "changes" | "expiresMs"> {
+interface EntryV1 extends Pick<FindingV2, "finding" | "changes" | "expiresMs"> {
   sequence: number;
-  told: StoredFinding["lastEvent"];
+  told: FindingV2["lastEvent"];
   sightings?: [createdMs: number, slotMs: number][];
   memo: JobMemoV1 | { episode?: EpisodeV1; past: [fromMs: number, toMs: number][] };
 }
 
 type HourV1 = Omit<StoredHour, "shares"> & { totals: Omit<StoredTotals, "freeSlotMs" | "modelBytes" | "unpricedJobs"> };
 
-type StatementV1 = Omit<StoredStatement, "closedUntilMs" | "packed" | "days" | "hours" | "outcomes"> & {
+type StatementV1 = Omit<StatementV2, "closedUntilMs" | "packed" | "days" | "hours" | "outcomes"> & {
   hours: HourV1[];
   foldedUntilMs: number;
   brief: number[];
@@ -65,7 +67,7 @@ type EngineRecordV1 =
 type RecordV1 =
   | Extract<RecordV2, { 0: "feed" | "published" | "backfilled" | "end" }>
   | [kind: "announced", findingId: string, { to: string[]; silenced?: boolean }]
-  | [kind: "news", LedgerEvent]
+  | [kind: "news", EventV2]
   | [kind: "message", destination: string, { seq: number; queuedMs: number; notice: NoticeV1 }]
   | [kind: "engine", EngineRecordV1];
 
@@ -90,7 +92,7 @@ const upgradeDays = (cells: readonly number[]): StoredDays =>
 const upgradeUpdates = (updates: readonly UpdateV1[]): StoredUpdate[] =>
   updates.map(({ unheard, ...update }) => ({ ...update, firstMessage: unheard }));
 
-function upgradeNotice(notice: NoticeV1): StoredNotice {
+function upgradeNotice(notice: NoticeV1): NoticeV2 {
   if (notice.kind === "story")
     return { kind: "group", updates: upgradeUpdates(notice.story), mentions: notice.mentions };
   if (!("stories" in notice)) return notice;
@@ -98,11 +100,11 @@ function upgradeNotice(notice: NoticeV1): StoredNotice {
   return { ...rest, groups: stories.map(upgradeUpdates), counts: tally };
 }
 
-function upgradeEpisode({ baseline: { input, runs, ...baseline }, usual, ...rest }: EpisodeV1): StoredOpenRegression {
+function upgradeEpisode({ baseline: { input, runs, ...baseline }, usual, ...rest }: EpisodeV1): OpenRegressionV2 {
   return { ...rest, baseline: { ...baseline, logSize: input, count: runs }, usualCost: usual };
 }
 
-function upgradeMemo({ memo, sightings = [] }: EntryV1): StoredFinding["state"] {
+function upgradeMemo({ memo, sightings = [] }: EntryV1): FindingV2["state"] {
   if ("past" in memo) {
     const past = memo.past.map(([fromMs, toMs]) => ({ fromMs, toMs }));
     return { regression: { open: memo.episode && upgradeEpisode(memo.episode), past } };
@@ -113,7 +115,7 @@ function upgradeMemo({ memo, sightings = [] }: EntryV1): StoredFinding["state"] 
   return { job: { ...times, longestAbsenceMs: pauseMs, recentHours, spikes } };
 }
 
-function upgradeEntry(entry: EntryV1): StoredFinding {
+function upgradeEntry(entry: EntryV1): FindingV2 {
   const { finding, changes, expiresMs, sequence: eventCount, told: lastEvent, sightings } = entry;
   const suppressedMs = sightings?.at(-1)?.[0];
   return { finding, changes, eventCount, lastEvent, expiresMs, suppressedMs, state: upgradeMemo(entry) };

@@ -1,9 +1,12 @@
-// Finds where a series rose and stayed high. docs/regressions.md explains the method.
-import { flatten } from "../base/collections.js";
-import { median } from "../base/statistics.js";
-import { DAY } from "../base/units.js";
-import { type Baseline, excessOver, fitBaseline } from "./baseline.js";
-import { type Day, type Noise, fitNoise } from "./noise.js";
+// The step detector: finds where a series rose and stayed high. docs/regressions.md explains the method.
+import { flatten } from "../../base/collections.js";
+import { median } from "../../base/statistics.js";
+import { DAY } from "../../base/units.js";
+import { excessOver, fitBaseline } from "./baseline.js";
+import type { ChangePoint } from "./change-point.js";
+import { daysOver, evidenceOfStep, noiseOf } from "./evidence.js";
+import { findGrowth } from "./growth.js";
+import { type Day, type Noise, PRIOR_SPREAD } from "./noise.js";
 import { MIN_POINTS_BEFORE, bestSplit, candidateOnsets, looksHigher } from "./onsets.js";
 import {
   type DetectorOptions,
@@ -13,29 +16,10 @@ import {
   isExact,
   isLasting,
   medianLog,
-  perDay,
   spanMs,
   startOfLastDays,
 } from "./series.js";
 import { erraticStep, evidenceFor, intermittent, ramp, step } from "./shapes.js";
-
-export interface ChangePoint<P extends Point> {
-  /** The index of the first point of the rise. */
-  readonly onset: number;
-  readonly baseline: Baseline;
-  /** The points that the baseline was fitted to. */
-  readonly before: readonly P[];
-  /** The points that show the rise. */
-  readonly after: readonly P[];
-  /** The logarithm of the rise. */
-  readonly shift: number;
-  /** Set when only this share of the points since the onset rose. `after` and `shift` are then those of that share. */
-  readonly share?: number;
-  /** Set for steady growth, which has no true onset: the share by which the series grows in a day. */
-  readonly dailyGrowth?: number;
-  /** There is evidence besides the numbers: a known change at the onset, or a last point that is a lower bound. */
-  readonly corroborated: boolean;
-}
 
 /** What the caller knows besides the numbers. */
 export interface Hints<P extends Point> {
@@ -64,18 +48,6 @@ export const isEnoughForBaseline = (points: readonly Point[]): boolean =>
 /** Of points that are intermittently higher by `shift`, those with at least this excess are the high ones. */
 export const highFrom = (shift: number, { minRatio }: DetectorOptions): number =>
   Math.max(shift / 2, Math.log(minRatio));
-
-const daysOver = (baseline: Baseline, points: readonly Point[]): Day[] => perDay(points, excessOver(baseline, points));
-
-const noiseOf = (baseline: Baseline, points: readonly Point[], { minRatio }: DetectorOptions): Noise =>
-  fitNoise(daysOver(baseline, points), Math.log(minRatio));
-
-/** The evidence that `after` lies on another level than `before`, whether higher or lower. */
-export function evidenceOfStep(before: readonly Point[], after: readonly Point[], options: DetectorOptions): number {
-  const baseline = fitBaseline(before);
-  const days = daysOver(baseline, after);
-  return evidenceFor([step(days, median(days.flat()))], days, noiseOf(baseline, before, options));
-}
 
 /** Whether `before` was a level above `after`, and not only a time with many streaks. */
 function wasMostlyHigher(before: readonly Point[], after: readonly Point[], least: number): boolean {
@@ -157,14 +129,39 @@ function scoreOnset<P extends Point>(points: readonly P[], onset: number, option
 }
 
 /** The onsets from which the series is clearly and lastingly higher, the likeliest first. */
-export function findChangePoints<P extends Point>(
+export function findSteps<P extends Point>(
   points: readonly P[],
   options: DetectorOptions,
   hints: Hints<P>,
 ): ChangePoint<P>[] {
   const [days, logValues] = [points.map(({ day }) => day), points.map(({ logValue }) => logValue)];
   if (points.length <= MIN_BASELINE_POINTS || !looksHigher(days, logValues, options)) return [];
-  return candidateOnsets(points, Math.log(options.minRatio), () => hints.knownChanges())
+  const steps = candidateOnsets(points, Math.log(options.minRatio), () => hints.knownChanges())
     .flatMap((onset) => scoreOnset(points, onset, options, hints) ?? [])
     .sort((a, b) => b.evidence - a.evidence);
+  return steps.length > 0 ? steps : [findGrowth(points, options) ?? []].flat();
+}
+
+/** A level from outside the series is compared with the median of this many points. */
+export const POINTS_AGAINST_LEVEL = 3;
+
+/** For a series that is too short for a baseline: a step from a level that is known to have come before it. */
+export function findStepFrom<P extends Point>(
+  { value, count }: { readonly value: number; readonly count: number },
+  points: readonly P[],
+  ratios: { readonly ofMedian: number; readonly ofEach: number },
+): ChangePoint<P> | undefined {
+  const baseline = { level: Math.log(value), offsets: {}, spread: PRIOR_SPREAD, logSize: 0, count };
+  const excess = excessOver(baseline, points);
+  const onset = excess.findLastIndex((value) => value < Math.log(ratios.ofEach)) + 1;
+  const shift = median(excess.slice(-POINTS_AGAINST_LEVEL));
+  if (points.length - onset < POINTS_AGAINST_LEVEL || shift < Math.log(ratios.ofMedian)) return undefined;
+  return {
+    onset,
+    baseline,
+    before: points.slice(0, onset).filter(isExact),
+    after: points.slice(onset),
+    shift,
+    corroborated: true,
+  };
 }

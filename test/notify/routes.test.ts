@@ -1,8 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { DAY, isoTime } from "../../src/base/units.js";
 import { parseConfig } from "../../src/config/index.js";
-import { takeEvent, takeNotifications } from "../../src/notify/notification-log.js";
+import { Ledger } from "../../src/findings/ledger.js";
+import { takeEvents } from "../../src/notify/follow.js";
 import { createRouter } from "../../src/notify/router.js";
-import { newState } from "../../src/state/contents.js";
+import { takeAlerts } from "../../src/notify/take-alerts.js";
 import { finding } from "../rig/jobs.js";
 
 const slack = (name) => ({ type: "slack", webhookUrlEnv: name });
@@ -56,18 +58,30 @@ describe("routes", () => {
   });
 });
 
+/** A ledger and a log. `cycle(routing, ...changes)` applies `[type, finding]` pairs, and says who was told what. */
+function createWorld() {
+  const [ledger, log] = [new Ledger(), new Map()];
+  let nowMs = Date.UTC(2026, 2, 5);
+  return (routing, ...changes) => {
+    nowMs += 3 * DAY;
+    const events = changes.map(([type, one]) => {
+      ledger.restore({ finding: { incidentId: `inc-${one.id}`, ...one } });
+      ledger.updateIncident(`inc-${one.id}`, {});
+      return { id: type, type, at: isoTime(nowMs), finding: ledger.get(one.id).finding };
+    });
+    const topics = takeEvents(log, events, { router: routing, ledger, backfill: false });
+    const context = { settings: parseConfig({}), router: routing, ledger, nowMs, backfillOf: () => undefined };
+    const told = takeAlerts(log, context).map(({ channel, alert }) => `${channel} ${alert.updates[0].type}`);
+    return [...topics.map(([name]) => name), ...told];
+  };
+}
+
 /** Plays one event, or none, a cycle. Returns who was told what in each. */
 function play(settings, steps) {
-  const { notificationLog } = newState();
+  const cycle = createWorld();
   return steps.map(([type, severity = "warning", more = {}]) => {
-    const routing = router({ ...settings, ...more });
     const status = type === "resolved" || type === "expired" ? type : "open";
-    const now = finding({ severity, status });
-    const topics = type ? takeEvent(notificationLog, { id: type, type, finding: now }, routing, undefined) : [];
-    const told = takeNotifications(notificationLog, status === "open" ? [now] : [], routing, () => false);
-    return [...topics.map(([name]) => name), ...told.map(({ channel, update }) => `${channel} ${update.type}`)].join(
-      ", ",
-    );
+    return cycle(router({ ...settings, ...more }), ...(type ? [[type, finding({ severity, status })]] : [])).join(", ");
   });
 }
 
@@ -133,17 +147,61 @@ describe("a finding", () => {
 });
 
 test("a channel that knew a duplicate gets no message of the merge, and is notified when the other finding closes", () => {
-  const { notificationLog: log } = newState();
+  const cycle = createWorld();
   const routes = router({ routes: [{ match: { id: "duplicate" }, to: "team" }], defaultRoute: { to: "slack" } });
   const [kept, duplicate] = [finding({ id: "kept" }), finding({ id: "duplicate" })];
-  const step = (open, ...changes) => {
-    for (const [type, one] of changes)
-      takeEvent(log, { id: type, type, at: one.openedAt, finding: one }, routes, undefined);
-    return takeNotifications(log, open, routes, () => false).map(({ channel, update }) => `${channel} ${update.type}`);
-  };
-  expect(step([kept, duplicate], ["opened", kept], ["opened", duplicate])).toEqual(["slack opened", "team opened"]);
-  expect(
-    step([kept], ["expired", { ...duplicate, status: "expired", expiry: { reason: "merged", mergedInto: "kept" } }]),
-  ).toEqual([]);
-  expect(step([], ["resolved", { ...kept, status: "resolved" }])).toEqual(["slack resolved", "team resolved"]);
+  const merged = { ...duplicate, status: "expired", expiry: { reason: "merged", mergedInto: "kept" } };
+  expect(cycle(routes, ["opened", kept], ["opened", duplicate])).toEqual(["slack opened", "team opened"]);
+  expect(cycle(routes, ["expired", merged])).toEqual([]);
+  expect(cycle(routes, ["resolved", { ...kept, status: "resolved" }])).toEqual(["slack resolved", "team resolved"]);
+});
+
+test("a standing cost whose workload pauses is not announced again when it resumes, and its fix is", () => {
+  const [cycle, routes] = [createWorld(), router({ defaultRoute: { to: "slack" } })];
+  const steps = [
+    ["opened", finding()],
+    ["expired", finding({ status: "expired", expiry: { reason: "stopped" } })],
+    ["reopened", finding()],
+    ["resolved", finding({ status: "resolved" })],
+  ];
+  expect(steps.map((step) => cycle(routes, step).join())).toEqual([
+    "slack opened",
+    "slack expired",
+    "",
+    "slack resolved",
+  ]);
+});
+
+describe("a reservation's finding", () => {
+  const workload = { kind: "pool", subject: "reservation", project: "sandbox", projects: ["sandbox", "shop", "ads"] };
+  const shared = finding({ workload });
+  const silence = (project) => ({ silences: [{ match: { project }, reason: "Known.", until: "2026-03-06" }] });
+
+  test("takes the routes of each of its projects", () => {
+    const routes = [
+      { match: { project: "sandbox" }, to: [] },
+      { match: { project: "ads" }, to: "team" },
+    ];
+    expect([
+      ...router({ routes, defaultRoute: { to: "slack" } })
+        .channelsFor(shared)
+        .keys(),
+    ]).toEqual(["slack", "team"]);
+  });
+
+  test("is muted only by a silence that covers all its projects", () => {
+    expect([silence("sandbox"), silence(["s*", "ads"])].map((one) => router(one).isSilenced(shared))).toEqual([
+      false,
+      true,
+    ]);
+  });
+});
+
+test("a topic that is routed critical findings gets the warnings of a critical incident", () => {
+  const routing = router({
+    destinations: { pager: topic("pager") },
+    routes: [{ match: { severity: "critical" }, to: "pager" }],
+  });
+  const warnings = [finding({ severity: "warning" }), finding({ severity: "warning", incidentSeverity: "critical" })];
+  expect(warnings.map(routing.topicsFor)).toEqual([[], ["pager"]]);
 });

@@ -1,7 +1,7 @@
 // Upgrades the records of an older format as they are read. The next commit then writes the current format.
+import type { Migration } from "../format/stored.js";
 import { createMigrationFromV1 } from "./from-v1.js";
 import { createMigrationFromV2 } from "./from-v2.js";
-import type { Migration } from "./stored.js";
 
 /** The first upgrades format 1 to 2, and so on. Each is created anew for a read, as it may remember earlier records. */
 const MIGRATIONS: readonly (() => Migration)[] = [createMigrationFromV1, createMigrationFromV2];

@@ -3,17 +3,17 @@ import { sum } from "../../base/statistics.js";
 import { MAX_TEXT_LENGTH, maskSql } from "../../job/sql-text.js";
 import { outlineOf } from "../../workloads/read-sql.js";
 import { findFirstRead, findWrite, stableTableName } from "../../workloads/table-names.js";
-import type { StoredStatement } from "./stored.js";
+import type { StatementV2 } from "./v2.js";
 
 /** Format 1 did not keep errors, so any statement that only ever failed may have had a syntax error. */
-function onlyFailed({ days, hours, detailed, packed }: StoredStatement): boolean {
+function onlyFailed({ days, hours, detailed, packed }: StatementV2): boolean {
   const totals = hours.flatMap(({ shares }) => shares.map((share) => share.totals));
   const jobs = sum([...(days.jobs ?? []), ...totals.map((one) => one.jobs)]);
   const errors = sum([...(days.error ?? []), ...totals.map(({ notJudged }) => notJudged.error ?? 0)]);
   return errors === jobs && detailed.length + packed.length === 0;
 }
 
-export function dropUnsafeText(statement: StoredStatement): StoredStatement {
+export function dropUnsafeText(statement: StatementV2): StatementV2 {
   const { identity } = statement;
   const { text, name, writes } = identity;
   if (text === undefined) return statement;

@@ -1,6 +1,6 @@
 // The model of a series' noise: how likely the next value is, given the days before it. docs/regressions.md explains it.
-import { flatten } from "../base/collections.js";
-import { median, sum } from "../base/statistics.js";
+import { flatten } from "../../base/collections.js";
+import { median, sum } from "../../base/statistics.js";
 
 /** The values of one day, as logarithms of their ratio to the baseline. */
 export type Day = readonly number[];

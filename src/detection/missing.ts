@@ -1,0 +1,65 @@
+// The detector of missing events: learns from earlier weeks when the next event is due, and says when it has not come.
+import { largest } from "../base/statistics.js";
+import { HOUR, WEEK } from "../base/units.js";
+
+/** A stretch between two hours that had an event. Hours are counted from 1970. */
+interface Gap {
+  readonly from: number;
+  readonly length: number;
+}
+
+export interface Due {
+  /** The start of the hour in which the next event is due. */
+  readonly hourMs: number;
+  /** How much the gaps vary for no reason. */
+  readonly jitterMs: number;
+}
+
+const WEEK_HOURS = WEEK / HOUR;
+const WEEKS_COMPARED = 4;
+/** A run that ends earlier than usual by up to this many hours has not stopped. */
+const TAIL_HOURS = 6;
+
+/** The hour by which the next event came, going by what followed the same hour `shift` hours earlier. */
+function dueHourBy(gaps: readonly Gap[], lastHour: number, shift: number): number {
+  const then = lastHour - shift;
+  const near = gaps.filter(({ from, length }) => from + length > then && from <= then + TAIL_HOURS);
+  const longest = largest(near, ({ length }) => length) ?? { from: then, length: 0 };
+  return Math.max(lastHour + longest.length, longest.from + longest.length + shift);
+}
+
+/** The lengths of the gaps that do not come again after a day, after a week or straight away. The longest is first. */
+function findIrregularGaps(gaps: readonly Gap[]): number[] {
+  const lengths = new Map(gaps.map(({ from, length }) => [from, length]));
+  const repeats = ({ from, length }: Gap) =>
+    [24, WEEK_HOURS, length]
+      .flatMap((shift) => [shift - 1, shift, shift + 1])
+      .some((shift) =>
+        [from - shift, from + shift].some((other) => Math.abs((lengths.get(other) ?? NaN) - length) <= 1),
+      );
+  return gaps.flatMap((gap) => (gap.length > 1 && !repeats(gap) ? gap.length : [])).sort((a, b) => b - a);
+}
+
+/**
+ * `timesMs` are the events so far. The same hour of earlier weeks is the reference, which covers nights and weekends.
+ * Undefined until they span a week, and for work that someone starts now and then.
+ */
+export function findDue(timesMs: readonly number[]): Due | undefined {
+  const hours = [...new Set(timesMs.map((ms) => Math.floor(ms / HOUR)))].sort((a, b) => a - b);
+  const [first = 0, last = 0] = [hours[0], hours.at(-1)];
+  const weeks = Math.min(WEEKS_COMPARED, Math.floor((last - first) / WEEK_HOURS));
+  if (weeks === 0) return undefined;
+  const gaps = hours.slice(1).map((hour, i) => ({ from: hours[i] ?? 0, length: hour - (hours[i] ?? 0) }));
+  // One week of four, and two gaps, may have been holidays or outages. That cannot be so for most of the time.
+  const [longest = 0, second = 0, jitterHours = 0] = findIrregularGaps(gaps);
+  if (longest + second > (last - first) / 2) return undefined;
+  const [count, shift] = weeks > 1 ? [weeks, WEEK_HOURS] : [7, 24];
+  const due = Array.from({ length: count }, (_, i) => dueHourBy(gaps, last, (i + 1) * shift)).sort((a, b) => b - a);
+  return { hourMs: (due[weeks === WEEKS_COMPARED ? 1 : 0] ?? Infinity) * HOUR, jitterMs: jitterHours * HOUR };
+}
+
+/** The event that was due after `timesMs`, once it is later than the grace and the usual jitter allow. */
+export function findMissing(timesMs: readonly number[], nowMs: number, graceMs: number): Due | undefined {
+  const due = findDue(timesMs);
+  return due && nowMs >= due.hourMs + Math.max(graceMs, 2 * due.jitterMs) ? due : undefined;
+}

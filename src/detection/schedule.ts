@@ -1,0 +1,140 @@
+// The one model of when something runs: how often, how late its next run is, and whether a timer starts it.
+import { lazy } from "../base/collections.js";
+import { mean, median, sum } from "../base/statistics.js";
+import { DAY, HOUR, MINUTE, WEEK } from "../base/units.js";
+import { findDue } from "./missing.js";
+
+/**
+ * How late the next run is, from least to most:
+ * - `waiting`: it is not yet due.
+ * - `due`: the usual interval has nearly passed.
+ * - `missed`: the usual interval has passed.
+ * - `overdue`: no regular pause, such as a night or a weekend, accounts for the wait.
+ * - `lapsed`: it has missed three runs, and is well past its regular pauses.
+ */
+const LATENESS = ["waiting", "due", "missed", "overdue", "lapsed"] as const;
+
+export type Lateness = (typeof LATENESS)[number];
+
+export interface Schedule {
+  /** The time after a run at which the next one reaches this lateness. */
+  msUntil(lateness: Lateness): number;
+  latenessAfter(idleMs: number): Lateness;
+  /** From exact counts. Undefined until it has run on two days. */
+  runsPerWeek(): number | undefined;
+  /** Between two times at which it ran. Undefined if it ran too often for the sample to say, and no whole day passed. */
+  runsPerDay(fromMs: number, toMs: number): number | undefined;
+  /** Whether it has run on at least this many days, at times that a timer keeps and a person does not. */
+  isTimed(minDays: number): boolean;
+}
+
+/** What a schedule is worked out from. Each part is read only when it is needed. */
+export interface ScheduleInput {
+  /** The latest `count` sampled runs, oldest first. */
+  runs(count: number): readonly { readonly endMs: number; readonly durationMs?: number }[];
+  /** The exact number of runs on each recent day that had any. */
+  days(): readonly { readonly day: number; readonly runs: number }[];
+  dayOf(ms: number): number;
+}
+
+const RECENT_RUNS = 15;
+/** Long enough to hold two weekends. */
+const RECENT_MS = 16 * DAY;
+/** At most six runs a day are sampled, so this many cover `RECENT_MS`. */
+const MAX_RECENT_RUNS = 96;
+/** A sample this dense says only that the workload runs at least that often. */
+const FULL_SAMPLE_PER_DAY = 5;
+/** Anything that has been idle for less than this may be weekly. */
+const MIN_STOPPED_MS = 8 * DAY;
+
+const endsOf = (input: ScheduleInput, count: number) => input.runs(count).map(({ endMs }) => endMs);
+
+function recentGapsMs(input: ScheduleInput): number[] {
+  const all = endsOf(input, MAX_RECENT_RUNS);
+  const fromMs = (all.at(-1) ?? 0) - RECENT_MS;
+  const recent = all.filter((ms, i) => ms >= fromMs || i >= all.length - RECENT_RUNS);
+  return recent.slice(1).map((ms, i) => ms - (recent[i] ?? 0));
+}
+
+/** For runs that come in bursts, such as a monthly close: the rate from the end of one long pause to that of the last. */
+function rateOverPauses(gapsMs: readonly number[]): number {
+  const isPause = (gapMs: number) => gapMs > WEEK;
+  const rounds = gapsMs.slice(gapsMs.findIndex(isPause) + 1, gapsMs.findLastIndex(isPause) + 1);
+  return (rounds.length * WEEK) / sum(rounds);
+}
+
+/** Over the last seven whole days, or as many as it has had. */
+function rateOverLastWeek(input: ScheduleInput): number | undefined {
+  const days = input.days();
+  const today = input.dayOf(endsOf(input, 1)[0] ?? 0);
+  const span = Math.min(7, today - Math.min(...days.map(({ day }) => day)));
+  const runs = sum(days.filter(({ day }) => day < today && day >= today - span).map(({ runs }) => runs));
+  return runs > 0 ? (runs * 7) / span : undefined;
+}
+
+/** One run is sampled from each four hours, so work that never rests leaves no longer gap than this. */
+const AROUND_THE_CLOCK_MS = 8 * HOUR;
+
+/** Whether most of these starts share a time of day, or nearly all a minute of the quarter hour. */
+function isPunctual(startsMs: readonly number[]): boolean {
+  const mostNear = (periodMs: number, slackMs: number) => {
+    const isNear = (a: number, b: number) => (Math.abs(a - b) + slackMs) % periodMs <= 2 * slackMs;
+    return Math.max(...startsMs.map((one) => startsMs.filter((other) => isNear(one, other)).length));
+  };
+  const { length } = startsMs;
+  return (
+    mostNear(DAY, 30 * MINUTE) >= Math.max(3, (2 / 3) * length) ||
+    mostNear(15 * MINUTE, 2 * MINUTE) >= Math.max(8, 0.8 * length)
+  );
+}
+
+export function scheduleOf(input: ScheduleInput): Schedule {
+  const gapsMs = lazy(() => recentGapsMs(input));
+  // Retries and backfills come within the hour, and say nothing about the schedule.
+  const usualGapMs = lazy(() => median(gapsMs().filter((gapMs) => gapMs >= HOUR)) || undefined);
+  // A pause is regular once it has been seen twice.
+  const pauseMs = lazy(() => gapsMs().toSorted((a, b) => b - a)[1] ?? 0);
+  const runsPerWeek = lazy(() => {
+    if (pauseMs() > MIN_STOPPED_MS) return rateOverPauses(gapsMs());
+    const gapMs = usualGapMs() ?? 0;
+    return rateOverLastWeek(input) ?? (gapMs > DAY / 2 ? WEEK / gapMs : undefined);
+  });
+  // Most schedules are daily, so that is assumed until more is known.
+  const gapMs = () => usualGapMs() ?? DAY;
+  const intervalMs = () => Math.min(gapMs(), WEEK / (runsPerWeek() ?? 0));
+  // A weekday job pauses after Friday's run, and not after Tuesday's.
+  const nextPauseMs = lazy(() => {
+    const endsMs = endsOf(input, Infinity);
+    const due = findDue(endsMs);
+    return due ? due.hourMs + HOUR + 2 * due.jitterMs - (endsMs.at(-1) ?? 0) : Infinity;
+  });
+  const limitsMs: Record<Lateness, () => number> = {
+    waiting: () => 0,
+    due: () => 0.75 * intervalMs(),
+    missed: intervalMs,
+    overdue: () => Math.max(1.25 * gapMs(), pauseMs() > 1.25 * gapMs() ? Math.min(pauseMs(), nextPauseMs()) : 0),
+    lapsed: () => Math.max(3.5 * gapMs(), 1.25 * pauseMs()),
+  };
+  return {
+    msUntil: (lateness) => limitsMs[lateness](),
+    latenessAfter: (idleMs) => LATENESS.find((_, i) => idleMs < limitsMs[LATENESS[i + 1] ?? "lapsed"]()) ?? "lapsed",
+    isTimed(minDays) {
+      const runs = input.runs(MAX_RECENT_RUNS);
+      if (new Set(runs.map(({ endMs }) => input.dayOf(endMs))).size < minDays) return false;
+      const startsMs = runs.slice(-RECENT_RUNS).map(({ endMs, durationMs = 0 }) => endMs - durationMs);
+      return isPunctual(startsMs) || (runs.length >= RECENT_RUNS && pauseMs() <= AROUND_THE_CLOCK_MS);
+    },
+    runsPerWeek,
+    runsPerDay(fromMs, toMs) {
+      const count = endsOf(input, Infinity).filter((ms) => ms >= fromMs && ms <= toMs).length;
+      const sampled = ((count - 1) * DAY) / (toMs - fromMs);
+      if (sampled < FULL_SAMPLE_PER_DAY) return sampled;
+      const whole = input.days().filter(({ day }) => day > input.dayOf(fromMs) && day < input.dayOf(toMs));
+      return mean(whole.map(({ runs }) => runs)) || undefined;
+    },
+  };
+}
+
+/** When something that was last active at `lastMs` counts as stopped. A subject with no schedule gets a week and a day. */
+export const stoppedAtMs = (lastMs: number, schedule?: Schedule): number =>
+  lastMs + Math.max(MIN_STOPPED_MS, schedule?.msUntil("lapsed") ?? 0);
