@@ -231,7 +231,7 @@ function check(run, reference) {
   expect(run.unmuted).toEqual([]);
 
   // No finding is announced twice over, and the channel ends up believing what is true.
-  const believed = new Set();
+  const [believed, toldOf] = [new Set(), new Set()];
   for (const notice of copies.keys()) {
     const {
       updates,
@@ -247,7 +247,10 @@ function check(run, reference) {
       return added;
     };
     for (const { type, finding, firstMessage } of [...groups.flat(), ...incidents.flatMap(newsOf)]) {
-      if (type !== "unsilenced") expect(believed.has(finding.id)).toBe(type === "resolved" && !firstMessage);
+      // A finding can join a known incident with no message, and is then first named in the recovery.
+      const isKnown = believed.has(finding.id) || (type === "resolved" && toldOf.has(finding.incidentId));
+      if (type !== "unsilenced") expect(isKnown).toBe(type === "resolved" && !firstMessage);
+      if (finding.status === "open") toldOf.add(finding.incidentId);
       believed[finding.status === "open" ? "add" : "delete"](finding.id);
     }
   }

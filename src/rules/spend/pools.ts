@@ -31,7 +31,14 @@ import {
 } from "./contributors.js";
 import { readCostDays } from "./days.js";
 import { floorOptions, reachesFloor } from "./floor.js";
-import { DAILY_BASELINE_DAYS, type RiseTracker, type RiseView, assessDailyRise, dailyRiseState } from "./tracker.js";
+import {
+  DAILY_BASELINE_DAYS,
+  LASTING_DAYS,
+  type RiseTracker,
+  type RiseView,
+  assessDailyRise,
+  dailyRiseState,
+} from "./tracker.js";
 
 export const poolRiseOptions = {
   minRatio: z.number().gt(1).default(2).describe("How many times its median day the day must cost."),
@@ -150,7 +157,8 @@ export function assessPoolRise(
     firstDay: pool.firstDay(),
     maxDays: MAX_DAYS,
     mayRise: (cost) => reachesFloor(cost, options),
-    optionsFor: (earlier) => (earlier.length >= MIN_BASELINE_DAYS ? spikeOptions : undefined),
+    optionsFor: (earlier, highDays) =>
+      earlier.length >= MIN_BASELINE_DAYS ? { ...spikeOptions, hasLasted: highDays >= LASTING_DAYS } : undefined,
     usualOf: medianCost,
     check(view, { least }) {
       const peak = days.on(view.peakDay);

@@ -40,13 +40,19 @@ const isSteady = (counts: readonly number[]) =>
 /** People's use of a dashboard varies, so that one day in a few hundred has twice the runs of a busy one. */
 const varies = (counts: readonly number[]) => new Set(counts).size > counts.length / 5 && !isSteady(counts);
 const ONE_VARYING_DAY_FACTOR = 2;
+/** A dashboard can have a few busy days in a row by chance. */
+const WORKING_WEEK_DAYS = 5;
 
 function chooseThresholds(counts: readonly number[], highDays: number, options: Options): SpikeOptions {
   // One day with a few more runs than the timer's is a rerun.
   const lasting = Math.min(options.minRatio, isSteady(counts) ? options.minSteadyRatio : Infinity);
   const ratio = highDays > 1 ? lasting : options.minRatio * (varies(counts) ? ONE_VARYING_DAY_FACTOR : 1);
   // A weekly schedule has no run on its median day, so any run on another day is more.
-  return { threshold: (usual) => Math.max(1, ratio * usual), minRatioOverHeavy: ratio };
+  return {
+    threshold: (usual) => Math.max(1, ratio * usual),
+    minRatioOverHeavy: ratio,
+    hasLasted: highDays >= WORKING_WEEK_DAYS,
+  };
 }
 
 /** A cache hit is no run, so a query that the cache has stopped answering runs more often on the same schedule. */

@@ -81,11 +81,11 @@ export const DAILY_BASELINE_DAYS = 35;
 const SEARCHED_DAYS = 4;
 /** Holidays can last for weeks, and a return to the level before them is no rise. */
 const FAMILIAR_SHARE = 0.25;
-/** A day within this share of a level has not left it. */
+/** A day within this share of the threshold is still high. */
 const NEARLY = 0.8;
 const RECOVERY_DAYS = 2;
 /** A rise of this many days is no spike. A shorter one stays in later baselines, so that one which comes every week is learned. */
-const LASTING_DAYS = 3;
+export const LASTING_DAYS = 3;
 
 /** A rise that began on `onsetDay`, if that day was a spike and every whole day since has been as high. */
 function findRiseFrom(tracker: RiseTracker, onsetDay: number, counts: (day: number) => boolean) {
@@ -93,20 +93,17 @@ function findRiseFrom(tracker: RiseTracker, onsetDay: number, counts: (day: numb
   if (tracker.mayRise?.(days.on(onsetDay)) === false) return undefined;
   const valueOn = (day: number) => tracker.valueOf(days.on(day));
   const before = daysBetween(Math.max(firstDay, onsetDay - DAILY_BASELINE_DAYS), onsetDay).filter(counts);
-  // Today may have only begun, so it counts once it has come near the first day.
-  const since = daysBetween(onsetDay, days.today + 1).filter(
-    (day) => day <= days.lastWholeDay || valueOn(day) >= NEARLY * valueOn(onsetDay),
-  );
-  const options = tracker.optionsFor(before.map(valueOn), since.length);
+  const whole = daysBetween(onsetDay, Math.max(onsetDay, days.lastWholeDay) + 1);
+  // Today may have only begun, so it counts once it is as high as the first day.
+  const countsToday = !whole.includes(days.today) && valueOn(days.today) >= valueOn(onsetDay);
+  const options = tracker.optionsFor(before.map(valueOn), whole.length + Number(countsToday));
   const sampleOf = (day: number) => sampleOfDay(day, valueOn(day));
   const spike =
     options &&
     findSpike(before.map(sampleOf), sampleOf(onsetDay), {
       ...options,
       familiarShare: FAMILIAR_SHARE,
-      hasLasted: since.length >= LASTING_DAYS,
     });
-  const whole = daysBetween(onsetDay, Math.max(onsetDay, days.lastWholeDay) + 1);
   if (!spike || whole.some((day) => valueOn(day) < spike.least)) return undefined;
 
   const meanOf = (weekend: boolean) => mean(before.filter((day) => isWeekend(day) === weekend).map(valueOn));
