@@ -267,3 +267,24 @@ test.each([
   expect(world.store.objects.get(STATE_NAME)).toBe(stored);
   expect([world.slack.notices, world.store.objects.has("lease.json")]).toEqual([[], false]);
 });
+
+test("a destination gets its receipt back with each later message about the same incident", async () => {
+  const world = inMemory([...runs("a", ".FF...."), ...runs("b", "..FFFFF")]);
+  const sent = [];
+  let isUp = true;
+  world.slack.send = async ([{ updates }], receipt) => {
+    if (!isUp) return { kind: "down", reason: "no answer" };
+    const [{ type, finding }] = updates;
+    sent.push(`${finding.workload.name} ${type} ${receipt}`);
+    return { kind: "sent", receipt: receipt ?? `thread-${sent.length}` };
+  };
+  for (let days = 1; days <= 7; days++) {
+    isUp = days !== 4;
+    await world.cycle(days);
+  }
+  expect(sent).toEqual([
+    "model.shop.a opened undefined",
+    "model.shop.b opened undefined",
+    "model.shop.a resolved thread-1",
+  ]);
+});

@@ -49,6 +49,14 @@ const models = (count, table, changesOn, options = {}) =>
     }),
   ).flat();
 
+/** The columns of a model that runs in one project, and reads `raw.clicks` of another or the same. */
+const inProject = (project, source) => (i) => ({
+  project_id: project,
+  user_email: `${project}@example.com`,
+  referenced_tables: [tableRef(`${source}.raw.clicks`)],
+  hour: 1 + i / 6,
+});
+
 async function watch(rows, settings = {}, everyMs = 3 * HOUR) {
   const config = parseConfig(settings);
   const source = await openRowSource([...rows, ...model("calendar", "raw.days", undefined, { hour: 20 })], config);
@@ -101,6 +109,23 @@ describe("a table that grows under many models", () => {
     expect(messages[1].text).toContain("2 other workloads are still affected.");
   });
 
+  test("is one incident across the projects that read it", async () => {
+    const rows = ["north", "south"].flatMap((project) =>
+      models(3, "raw.clicks", between(16, 99, TRIPLED), inProject(project, "lake")),
+    );
+    expect((await watch(rows, {}, DAY)).titles).toEqual([
+      "Critical: The table lake.raw.clicks has grown: 6 workloads affected",
+    ]);
+  });
+
+  test("gives each event the incident's severity, up to its end, though no finding is critical", async () => {
+    const { events } = await watch(models(10, "raw.clicks", between(16, 22, TRIPLED)), {}, DAY);
+    const severities = events.map(
+      ({ type, finding, incidentSeverity }) => `${type} ${finding.severity} ${incidentSeverity}`,
+    );
+    expect(new Set(severities)).toEqual(new Set(["opened warning critical", "resolved warning critical"]));
+  });
+
   test("tells each team of its own part", async () => {
     const rows = models(7, "raw.clicks", between(16, 99, TRIPLED), (i) => ({
       labels: { team: i < 3 ? "growth" : "core" },
@@ -121,6 +146,25 @@ describe("problems on one day stay apart when they are", () => {
   const edited = (join) => between(16, 99, { cost: 4, edit: `JOIN \`shop.raw.${join}\` USING (id)` });
   test.each([
     ["two tables", () => ["raw.clicks", "raw.orders"].flatMap((table) => models(3, table, between(16, 99, TRIPLED)))],
+    [
+      "two tables of one name in two projects",
+      () =>
+        ["north", "south"].flatMap((project) =>
+          models(3, "raw.clicks", between(16, 99, TRIPLED), inProject(project, project)),
+        ),
+    ],
+    [
+      "two tables of one name that two projects miss",
+      () =>
+        ["north", "south"].flatMap((project) =>
+          models(
+            3,
+            "raw.fx",
+            between(16, 99, failing("notFound", `Not found: Table ${project}:raw.fx was not found in location US`)),
+            inProject(project, project),
+          ),
+        ),
+    ],
     ["two edits", () => [...model("a", "raw.clicks", edited("x")), ...model("b", "raw.clicks", edited("y"))]],
     [
       "a grown table, and an edit to a model that reads it",

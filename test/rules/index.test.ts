@@ -4,6 +4,8 @@ import { describe, expect, it } from "vitest";
 import { audit } from "../../src/app/audit.js";
 import { DAY, HOUR } from "../../src/base/units.js";
 import { parseConfig } from "../../src/config/index.js";
+import { createRegistry } from "../../src/config/registry.js";
+import { BUILT_IN_DESTINATION_TYPES } from "../../src/destinations/index.js";
 import { BUILT_IN_RULES } from "../../src/rules/index.js";
 import { openRowSource } from "../../src/sources/file/index.js";
 import { START, job, judgeWith } from "../rig/jobs.js";
@@ -95,4 +97,20 @@ it("counts the jobs that have no plan in the coverage", async () => {
     findings: [],
     coverage: { jobsRead: 4, notJudged: { "cache-hit": 1, "no-figures": 1 }, withoutPlan: 1 },
   });
+});
+
+it("runs no rule that the coverage calls off", async () => {
+  const spike = Array.from({ length: 12 }, (_, day) =>
+    row({ end_time: START + day * DAY, total_slot_ms: HOUR * (day < 11 ? 1 : 90) }),
+  );
+  const needy = {
+    ...BUILT_IN_RULES.find(({ id }) => id === "runaway-job"),
+    explains: [],
+    needs: [["bi_engine_statistics"]],
+  };
+  const config = parseConfig({}, { registry: createRegistry([needy], BUILT_IN_DESTINATION_TYPES) });
+  const auditOf = async (rows) => (await audit(await openRowSource(rows, config), config, START + 12 * DAY)).result;
+  expect(await auditOf(spike)).toMatchObject({ findings: [], coverage: { rulesOff: [{ rule: "runaway-job" }] } });
+  const whole = await auditOf(spike.map((one) => ({ ...one, bi_engine_statistics: null })));
+  expect(whole).toMatchObject({ findings: [{ rule: "runaway-job" }], coverage: { rulesOff: [] } });
 });

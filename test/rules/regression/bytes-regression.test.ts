@@ -107,3 +107,10 @@ it.each([
     billing(10 * MIB, 10 * MIB, { previous: { bytesProcessed: 99, count: 50 } }),
   ],
 ])("stays quiet on %s", (_, jobs) => expect(play(jobs).timeline).toEqual([]));
+
+it("prices the rise of a model's training at that rate", () => {
+  const jobs = billingEach([...repeat(21, 1), 2, 2, 2, 2]);
+  const usdOf = (statementType) =>
+    play(jobs.map((one) => ({ ...one, statementType }))).events[0].finding.impact.usdPerWeek;
+  expect(usdOf("CREATE_MODEL")).toBeCloseTo(50 * usdOf("SELECT"));
+});

@@ -43,6 +43,31 @@ it("reports a second jump after the first has ended", () => {
   expect(timeline).toContain("36 reopened");
 });
 
+it.each([
+  ["two days in a row", { 14: 6000, 15: 5500 }],
+  ["three separate days", { 11: 400, 17: 400, 22: 400 }],
+])("reports a spike after earlier ones on %s", (_, earlier) => {
+  const { timeline } = track(spending(28, (day) => ({ ...earlier, 27: 400 })[day] ?? 100));
+  expect(timeline.at(-1)).toMatch(/^27 (re)?opened$/);
+});
+
+it("names all the projects of a reservation, the busiest first", () => {
+  const small = daily(22, () => ({ ...model("toy"), project: "aaa-sandbox", ...slotHours(1) }));
+  const { first } = track([...small, ...spending(22, (day) => (day < 21 ? 300 : 900), slotHours)]);
+  expect(first.workload).toMatchObject({
+    reservation: "example-admin:US.default",
+    project: "example-shop",
+    projects: ["example-shop", "aaa-sandbox"],
+  });
+});
+
+it("stays on for a reservation when one of its projects switches it off", () => {
+  const config = { overrides: [{ match: { project: "example-shop" }, rules: { "spend-jump": { enabled: false } } }] };
+  const jobs = spending(22, (day) => (day < 21 ? 300 : 900), slotHours);
+  const other = daily(22, () => ({ ...model("toy"), project: "ads", ...slotHours(1) }));
+  expect([jobs, [...jobs, ...other]].map((some) => track(some, { config }).timeline)).toEqual([[], ["21 opened"]]);
+});
+
 it("stays quiet when one workload's finding explains the day, and not when it explains little", () => {
   const withModel = (extraUsd, dayUsd) => [
     ...spending(24, (day) => (day === 21 ? dayUsd : 100)),
