@@ -1,4 +1,4 @@
-// The contract between a rule and the engine. docs/architecture.md has an example of each kind of rule.
+// The contract between a rule and the engine. docs/adding-a-rule.md has an example.
 import type { z } from "zod";
 import type { Calendar } from "../base/calendar.js";
 import type { Sample } from "../detection/spike.js";

@@ -8,7 +8,7 @@ import { type FailingSource, failingSources } from "../notify/source-health.js";
 import { systemClock } from "./clock.js";
 import { readProgress } from "./progress.js";
 import { type StoredSilences, readSilences } from "./silences.js";
-import { readState } from "./state.js";
+import { PARTS_FOLDER, readState } from "./state.js";
 import { folderStore } from "./stores/folder.js";
 import { type Store, jsonBody, withRetries } from "./stores/store.js";
 
@@ -52,10 +52,11 @@ export async function loadState(store: Store): Promise<Snapshot> {
   };
 }
 
-/** Writes, reads and deletes a scratch object. */
+/** Writes, reads and deletes a scratch object, and lists a folder, as a cycle does. */
 export async function probeStore(store: Store): Promise<void> {
   const name = `probe-${randomUUID()}.json`;
   const version = await store.write(name, jsonBody({}), undefined);
   await store.read(name);
   await store.remove(name, version);
+  await store.list(PARTS_FOLDER);
 }

@@ -158,7 +158,7 @@ function follow(
 ): Assessment<State> {
   const { days, maxDays = Infinity } = tracker;
   const { onsetDay, quietWeekends } = rise;
-  if (days.today < onsetDay) return UNKNOWN;
+
   const accept = (resolution: Resolution): Assessment<State> => ({
     kind: "recovered",
     resolution,
