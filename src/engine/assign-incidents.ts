@@ -58,7 +58,7 @@ function assignSeverities(context: BatchContext): void {
     );
     const ofTotal = (["info", "warning"] as const).find((level) => levels.includes(level)) ?? "critical";
     const severity = highestSeverity([ofTotal, ...members.map((member) => member.severity)]);
-    ledger.updateIncident(id, { severity: highestSeverity([severity, ...findings.map((one) => one.severity)]) });
+    ledger.raiseIncident(id, highestSeverity([...findings.map((one) => one.severity), cause ? severity : "info"]));
     const own = new Set(members);
     for (const finding of findings) {
       const incidentSeverity = own.has(finding) ? severity : undefined;
@@ -78,7 +78,7 @@ export function assignIncidents(context: BatchContext): LedgerEvent[] {
     const now = state.ledger.get(event.finding.id)?.finding ?? event.finding;
     // The ledger adds details later only to the very finding that it holds.
     const finding = before.has(event.finding) ? now : { incidentId: now.incidentId, ...event.finding };
-    const { severity } = state.ledger.updateIncident(incidentIdOf(finding), { severity: finding.severity });
+    const { severity } = state.ledger.raiseIncident(incidentIdOf(finding), finding.severity);
     return { ...event, finding, incidentSeverity: severity };
   });
 }

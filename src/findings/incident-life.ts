@@ -10,8 +10,6 @@ export const RELAPSE_MS = 2 * DAY;
 export interface TrackedIncident {
   /** The highest that it has reached. */
   readonly severity: Severity;
-  /** One of its findings has come back soon after it was resolved. */
-  readonly comesAndGoes: boolean;
 }
 
 /**

@@ -3,7 +3,7 @@ import { shortHash } from "../base/hash.js";
 import { DAY, isoTime } from "../base/units.js";
 import type { EventType, LedgerEvent } from "./event.js";
 import { type Extent, isWorse, peakOf } from "./extent.js";
-import { type Expiry, type Finding, type Resolution, atLeast, highestSeverity } from "./finding.js";
+import { type Expiry, type Finding, type Resolution, type Severity, atLeast, highestSeverity } from "./finding.js";
 import { type TrackedIncident, staysInIncident } from "./incident-life.js";
 
 /** What the last event said. A finding has worsened only when it is clearly beyond this. */
@@ -157,8 +157,7 @@ export class Ledger {
     const finding = openFinding(id, { ...draft, severity, ...membership }, open?.finding.openedAt ?? isoTime(atMs));
     const entry = { changes: [], eventCount: 0, ...old, finding, lastEvent, expiresMs, state };
     this.#current.set(keyOf(draft.rule, draft.workload.id), id);
-    if (old?.finding.status === "resolved" && finding.incidentId)
-      this.updateIncident(finding.incidentId, { comesAndGoes: true });
+
     if (!unchanged) return this.#emit(entry, open ? "worsened" : old ? "reopened" : "opened", atMs);
     this.#put(entry);
     return undefined;
@@ -182,13 +181,9 @@ export class Ledger {
     this.#put({ ...entry, finding: { ...entry.finding, ...membership } });
   }
 
-  /** Adds an incident, or raises what is known of it. */
-  updateIncident(id: string, { severity = "info", comesAndGoes = false }: Partial<TrackedIncident>): TrackedIncident {
-    const old = this.incidents.get(id);
-    const incident = {
-      severity: highestSeverity([severity, old?.severity ?? "info"]),
-      comesAndGoes: comesAndGoes || (old?.comesAndGoes ?? false),
-    };
+  /** Adds an incident, or raises its severity. */
+  raiseIncident(id: string, severity: Severity): TrackedIncident {
+    const incident = { severity: highestSeverity([severity, this.incidents.get(id)?.severity ?? "info"]) };
     this.incidents.set(id, incident);
     return incident;
   }

@@ -15,6 +15,8 @@ const MAX_WORST = 5;
 /** A finding of an incident, with what a channel knew of it before this message. */
 export interface Member extends FollowedFinding {
   readonly finding: Finding;
+  /** Whom its routes mention in the channel. */
+  readonly mentions: readonly string[];
 }
 
 /** An incident that is due a message: about its open findings, or about those that have closed. */

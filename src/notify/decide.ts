@@ -10,7 +10,6 @@ export interface IncidentView {
   /** Undefined when none of them is open. */
   readonly open?: Extent & { readonly workloads: number };
   readonly findings: readonly FindingView[];
-  readonly comesAndGoes: boolean;
 }
 
 export interface FindingView extends FollowedFinding {
@@ -18,6 +17,8 @@ export interface FindingView extends FollowedFinding {
   readonly failed: boolean;
   /** It was a cost that recurs or a failure, and not one job that has ended. */
   readonly lasting: boolean;
+  /** Whom its routes mention at this destination. */
+  readonly mentions: readonly string[];
 }
 
 export type Decision = "opened" | "worsened" | "reopened" | "unsilenced" | "recovered";
@@ -42,19 +43,25 @@ function decideOnProblem(
   const changed = findings.filter((one) => one.isOpen && hasNews(one));
   if (!open || changed.length === 0) return undefined;
   if (changed.some(({ silenced }) => silenced)) return "unsilenced";
-  if (changed.some(({ known }) => known === "closed")) return "reopened";
-  if (!last) return "opened";
-
+  const isBack = changed.some(({ known }) => known === "closed");
+  if (!last) return isBack ? "reopened" : "opened";
+  const mentioned = new Set(findings.flatMap(({ known, mentions }) => (known === "open" ? mentions : [])));
+  const hasNewOwner = changed.some(({ mentions }) => mentions.some((one) => !mentioned.has(one)));
   // The many running jobs of one cause share one message.
   const now = open.workloads > 1 && last.runningJobIds.length > 0 ? { ...open, runningJobIds: [] } : open;
-  if (!isWorse(last, now, GROWTH)) return undefined;
+  if (!isBack && !hasNewOwner && !isWorse(last, now, GROWTH)) return undefined;
   const isUrgent = now.runningJobIds.length > 0 || (now.failed && !last.failed);
   const isStillSpreading =
     open.workloads > 1 && quietMsOf(changed, nowMs) < SETTLED_MS && nowMs - last.atMs < MAX_WAIT_MS;
-  return isUrgent || !isStillSpreading ? "worsened" : undefined;
+  if (isStillSpreading && !isUrgent) return undefined;
+  return isBack ? "reopened" : "worsened";
 }
 
-function decideOnRecovery({ open, findings, comesAndGoes }: IncidentView, nowMs: number): Decision | undefined {
+function decideOnRecovery(
+  comesAndGoes: boolean,
+  { open, findings }: IncidentView,
+  nowMs: number,
+): Decision | undefined {
   const closed = findings.filter((one) => !one.isOpen && hasNews(one));
   // That every pipeline works again is news at once, whatever the failures have left on the bill.
   const isOver = !open || (!open.failed && closed.some(({ failed }) => failed));
@@ -66,7 +73,7 @@ function decideOnRecovery({ open, findings, comesAndGoes }: IncidentView, nowMs:
 
 /** Undefined when there is nothing to send yet. */
 export const decide = (
-  { last }: Pick<NotificationRecord, "last">,
+  { last, comesAndGoes = false }: Pick<NotificationRecord, "last" | "comesAndGoes">,
   incident: IncidentView,
   nowMs: number,
-): Decision | undefined => decideOnProblem(last, incident, nowMs) ?? decideOnRecovery(incident, nowMs);
+): Decision | undefined => decideOnProblem(last, incident, nowMs) ?? decideOnRecovery(comesAndGoes, incident, nowMs);

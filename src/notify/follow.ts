@@ -41,6 +41,7 @@ export class Followers {
     const next = recordOf(this.#log, destination, incidentIdOf(finding));
     // In another incident that the destination already knows, a finding that is back is only one more.
     const isOneMore = old?.known === "closed" && next !== record && next.last !== undefined;
+    if (eventId && old?.known === "closed" && !hasNews(old) && next === record) next.comesAndGoes = true;
     const known = isOneMore ? "nothing" : (old?.known ?? "nothing");
     this.#put(next, finding.id, { ...old, known, eventIds, changedMs: old && !eventId ? old.changedMs : atMs });
   }

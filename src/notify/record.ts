@@ -30,6 +30,9 @@ export interface NotificationRecord {
   readonly findings: Map<string, FollowedFinding>;
   /** Undefined before the first message, and once the destination knows that the incident is over. */
   last?: LastMessage;
+  /** A finding has come back soon after the destination was told of its recovery. */
+  comesAndGoes?: boolean;
+
   /** What the destination returned for a message about the incident, such as the id of a thread. Later ones are sent with it. */
   receipt?: string;
 }

@@ -1,10 +1,11 @@
 // Works out the alerts about findings that each channel gets in one cycle. `run` and `replay` both use it.
 import { groupBy } from "../base/collections.js";
 import { peakOf } from "../findings/extent.js";
-import type { Finding } from "../findings/finding.js";
+import { type Finding, atLeast } from "../findings/finding.js";
 import type { RuleFacts } from "../findings/groups.js";
 import { hasPaused } from "../findings/incident-life.js";
-import { type Incident, incidentOf, rankOfIncident } from "../findings/incidents.js";
+import { type Incident, findWideCause, incidentOf, rankOfIncident } from "../findings/incidents.js";
+import { hasSharedCause } from "../findings/shared-cause.js";
 import type { Subject } from "../workloads/subject.js";
 import { type ComposedAlert, type DueIncident, type Member, composeAlerts } from "./compose.js";
 import { type FindingView, type IncidentView, decide } from "./decide.js";
@@ -55,7 +56,7 @@ function listMembers(record: NotificationRecord, { router, ledger }: AlertContex
       record.findings.delete(id);
     else if (finding.status === "open" && router.isSilenced(finding))
       record.findings.set(id, { ...followed, silenced: true });
-    else return { ...followed, finding };
+    else return { ...followed, finding, mentions: router.channelsFor(finding).get(record.destination) ?? [] };
     return [];
   });
 }
@@ -92,7 +93,9 @@ function afterRecovery(
   if (!last || closed.every(({ finding }) => hasPaused(finding))) return last;
   return (
     open && {
-      ...last,
+      atMs: last.atMs,
+      severity: atLeast(open.severity, last.severity) ? last.severity : open.severity,
+      runningJobIds: last.runningJobIds.filter((id) => open.runningJobIds.includes(id)),
       failed: last.failed && open.failed,
       size: Math.min(last.size, open.size),
       workloads: Math.min(last.workloads, open.workloads),
@@ -100,55 +103,60 @@ function afterRecovery(
   );
 }
 
+const findingsOf = (members: readonly Member[]) => members.map(({ finding }) => finding);
+
+/** The message about the findings that have closed. It counts the workloads that are still affected, silenced or not. */
+function describeRecovery(
+  record: NotificationRecord,
+  closed: readonly Member[],
+  { settings, ledger }: AlertContext,
+): DueIncident | undefined {
+  const recovered = incidentOf(findingsOf(closed), settings.registry.rules);
+  if (!recovered) return undefined;
+  const all = [...record.findings.keys()].flatMap((id) => ledger.get(id)?.finding ?? []);
+  const remaining = all.filter(({ status }) => status === "open");
+  // One workload's recovery is only a part, while others have the same cause.
+  const shared = findWideCause([...recovered.findings, ...remaining]);
+  const isPart = shared && recovered.findings.some((finding) => hasSharedCause(finding, shared.key));
+  return {
+    decision: "recovered",
+    incident: isPart && !recovered.cause ? { ...recovered, cause: { ...shared, workloads: 1 } } : recovered,
+    members: closed,
+    told: record.last !== undefined,
+    otherCount: findWideCause(remaining)?.workloads ?? Math.min(remaining.length, 1),
+    mentions: [],
+    backfill: false,
+  };
+}
+
 /** The message that a record's channel is due, if any. The record is changed as if it had been sent. */
 function takeDue(record: NotificationRecord, context: AlertContext): DueIncident | undefined {
-  const { settings, router, ledger, nowMs, backfillOf } = context;
+  const { settings, nowMs, backfillOf } = context;
   const members = listMembers(record, context);
   if (!members.some(hasNews)) return undefined;
-  const incidentAmong = (some: readonly Member[]) =>
-    incidentOf(
-      some.map(({ finding }) => finding),
-      settings.registry.rules,
-    );
   const stillOpen = members.filter(({ finding }) => finding.status === "open");
-  const incident = incidentAmong(stillOpen);
+  const incident = incidentOf(findingsOf(stillOpen), settings.registry.rules);
   const open = incident && extentOf(incident);
-  const comesAndGoes = ledger.incidents.get(record.incidentId)?.comesAndGoes ?? false;
-  const decision = decide(record, { open, findings: members.map(viewOf), comesAndGoes }, nowMs);
+  const decision = decide(record, { open, findings: members.map(viewOf) }, nowMs);
   const { last } = record;
-
   if (decision === "recovered") {
     const closed = members.filter((member) => member.finding.status !== "open" && hasNews(member));
+    const due = describeRecovery(record, closed, context);
     markKnown(record, closed);
     record.last = afterRecovery(last, open, closed);
-    const recovered = incidentAmong(closed);
-    return (
-      recovered && {
-        decision,
-        incident: recovered,
-        members: closed,
-        told: last !== undefined,
-        otherCount: open?.workloads ?? 0,
-        mentions: [],
-        backfill: false,
-      }
-    );
+    return due;
   }
   if (!decision || !incident || !open) return undefined;
   markKnown(record, stillOpen);
   record.last = { ...peakOf(last, open), atMs: nowMs, workloads: open.workloads };
-  const mentions = stillOpen
-    .filter(hasNews)
-    .flatMap(({ finding }) => router.channelsFor(finding).get(record.destination) ?? []);
-  const backfill = !last && stillOpen.every(({ finding }) => backfillOf(finding.workload) === "ending");
   return {
     decision,
     incident,
     members: stillOpen,
     told: last !== undefined,
     otherCount: last?.workloads ?? 0,
-    mentions,
-    backfill,
+    mentions: stillOpen.filter(hasNews).flatMap(({ mentions }) => mentions),
+    backfill: !last && stillOpen.every(({ finding }) => backfillOf(finding.workload) === "ending"),
   };
 }
 

@@ -33,7 +33,9 @@ const endingOf = (body: Buffer) => `-${hash("sha256", body, "hex").slice(0, 16)}
 const nameOfPart = (sequence: number, scope: string, body: Buffer) =>
   `${PARTS_FOLDER}/${sequence}-${scope.replace(/[^\w-]/g, "_").slice(0, 80)}${endingOf(body)}`;
 
-const sequenceOfPart = (name: string) => Number.parseInt(name.slice(PARTS_FOLDER.length + 1));
+/** NaN for any other file, since the folder may be shared. A folder's write that was cut off leaves a `.new`. */
+const sequenceOfPart = (name: string) =>
+  Number(/^(\d+)-[\w-]*-[\da-f]{16}\.ndjson\.gz(?:\.new)?$/.exec(name.slice(PARTS_FOLDER.length + 1))?.[1]);
 
 /** The name of a missing part, or else the whole state. */
 async function readCommit(store: Store, { body, version }: Stored): Promise<StoredState | string> {

@@ -16,6 +16,8 @@ const changed = (changes = {}) => ({
   changedMs: NOW,
   failed: false,
   lasting: true,
+  mentions: [],
+
   ...changes,
 });
 const unchanged = changed({ eventIds: [] });
@@ -23,7 +25,7 @@ const unknown = changed({ known: "nothing" });
 const closed = (changes = {}) => changed({ isOpen: false, ...changes });
 
 const decision = (last, extent, findings, comesAndGoes = false) =>
-  decide({ last }, { open: extent, findings, comesAndGoes }, NOW);
+  decide({ last, comesAndGoes }, { open: extent, findings }, NOW);
 
 test.each([
   ["is new", undefined, open(), [unknown], "opened"],
@@ -39,6 +41,7 @@ test.each([
   ],
   ["is back after the reader was told of its end", undefined, open(), [changed({ known: "closed" })], "reopened"],
   ["has a part that is back", told(), open(), [unchanged, changed({ known: "closed" })], "reopened"],
+  ["reaches another owner", told(), open(), [unchanged, { ...unknown, mentions: ["U1"] }], "worsened"],
   ["has outlasted its silence", told(), open(), [changed({ eventIds: [], silenced: true })], "unsilenced"],
   ["has ended", told(), undefined, [closed()], "recovered"],
   ["began and ended between two cycles", undefined, undefined, [closed({ known: "nothing" })], "recovered"],
@@ -49,6 +52,18 @@ test.each([
 
 test.each([
   ["is as it was", told(), open(), [unchanged]],
+  [
+    "gains a finding of an owner who was mentioned",
+    told(),
+    open(),
+    [unchanged, unknown].map((one) => ({ ...one, mentions: ["U1"] })),
+  ],
+  [
+    "is coming back on one workload after another",
+    told({ atMs: NOW - HOUR }),
+    open({ workloads: 5 }),
+    [changed({ known: "closed" })],
+  ],
   ["costs twice as much", told(), open({ size: 200 }), [changed()]],
   [
     "gains workloads at the same severity",

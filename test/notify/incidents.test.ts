@@ -333,3 +333,54 @@ test("a job that hangs for hours is reported while it can be cancelled, and agai
     expect.stringMatching(/^Resolved: /),
   ]);
 });
+
+describe("while an incident goes on", () => {
+  const DENIED = denied("raw.clicks");
+
+  test("an owner is mentioned when their pipeline joins it", async () => {
+    const rows = models(4, "raw.clicks", (index, i) => (index >= (i < 2 ? 16 : 15 + i) ? DENIED : {}));
+    const routes = [{ match: { workload: ["*clicks_c", "*clicks_d"] }, mention: ["U0123OWNER"] }];
+    const { titles, messages } = await watch(rows, { routes }, DAY);
+    expect(statusesOf(titles.map((title) => title.replace(/^\S*U0123OWNER\S* /, "")))).toEqual([
+      "Critical",
+      "Critical, and worse",
+    ]);
+    expect(messages.map(({ text }) => text.includes("U0123OWNER"))).toEqual([false, true]);
+  });
+
+  test("one workload's recovery is called a part", async () => {
+    const rows = models(5, "raw.clicks", (index, i) => (index >= 16 && (i > 0 || index < 19) ? DENIED : {}));
+    const { titles, messages } = await watch(rows, {}, DAY);
+    expect(statusesOf(titles)).toEqual(["Critical", "Partly resolved for 1 workload"]);
+    expect(messages[1].text).toContain("4 other workloads are still affected");
+  });
+
+  test("what is left after a recovery can become critical again", async () => {
+    const rest = (index) => (index < 24 ? TRIPLED : { cost: 10, volume: 10 });
+    const rows = models(5, "raw.clicks", (index, i) =>
+      index < 14 ? {} : i === 0 ? rest(index) : index < 18 ? TRIPLED : {},
+    );
+    const { titles } = await watch(rows, {}, DAY);
+    expect(statusesOf(titles)).toEqual(["Critical", "Partly resolved for 4 workloads", "Critical, and worse"]);
+  });
+
+  test("one success that was never reported does not delay the recovery", async () => {
+    const rows = models(4, "raw.clicks", (index, i) =>
+      index >= 16 && index < 22 && (i > 0 || index !== 18) ? DENIED : {},
+    );
+    const { titles, messages } = await watch(rows, {}, DAY);
+    expect(statusesOf(titles)).toEqual(["Critical", "Resolved for 4 workloads"]);
+    expect(Date.parse(messages[1].at)).toBeLessThanOrEqual(day(23));
+  });
+});
+
+test.each([
+  ["info", 0.2],
+  ["warning", 2],
+])("an incident with one %s finding has that severity on its events", async (severity, slotHours) => {
+  const { events } = await watch(model("a", "raw.fx", between(16, 22, { cost: 3 }), { slotHours }), {}, DAY);
+  expect(events.map(({ type, incidentSeverity }) => `${type} ${incidentSeverity}`)).toEqual([
+    `opened ${severity}`,
+    `resolved ${severity}`,
+  ]);
+});

@@ -66,7 +66,7 @@ function createWorld() {
     nowMs += 3 * DAY;
     const events = changes.map(([type, one]) => {
       ledger.restore({ finding: { incidentId: `inc-${one.id}`, ...one } });
-      ledger.updateIncident(`inc-${one.id}`, {});
+      ledger.raiseIncident(`inc-${one.id}`, "info");
       return { id: type, type, at: isoTime(nowMs), finding: ledger.get(one.id).finding };
     });
     const topics = takeEvents(log, events, { router: routing, ledger, backfill: false });
@@ -110,12 +110,20 @@ describe("a finding", () => {
 
   test("resolves wherever it was heard of, whatever the routes say by then", () => {
     expect(
-      play(paged, [["opened"], ["worsened", "critical"], ["resolved", "info"], ["reopened"], ["resolved", "critical"]]),
+      play(paged, [
+        ["opened"],
+        ["worsened", "critical"],
+        ["resolved", "info"],
+        ["reopened"],
+        ["resolved", "critical"],
+        [],
+      ]),
     ).toEqual([
       "slack opened",
       "slack worsened, pager opened",
       "slack resolved, pager resolved",
       "slack reopened",
+      "",
       "slack resolved",
     ]);
   });

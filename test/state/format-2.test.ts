@@ -5,6 +5,7 @@ import { calendarIn } from "../../src/base/calendar.js";
 import { sum } from "../../src/base/statistics.js";
 import { HOUR } from "../../src/base/units.js";
 import { renderSlack } from "../../src/destinations/slack/render.js";
+import { upgradeLog } from "../../src/state/migrations/from-v2-log.js";
 import { STATE_NAME, readState } from "../../src/state/state.js";
 import { inMemory } from "../rig/cycle.js";
 import { SNAPSHOT_DAY as MID_READ_DAY, resumeFrom } from "./full-fixture.js";
@@ -49,13 +50,13 @@ describe("a state of format 2 with open incidents and undelivered messages", () 
     expect(summaries.flatMap(({ errors, warnings }) => [...errors, ...warnings])).toEqual([]);
   });
 
-  // The release that wrote it sends these same messages.
+  // The release that wrote it sends the same messages, but calls the partial recovery "Resolved".
   test("sends each waiting message and each recovery once, and no open incident again", () => {
     expect(headlines).toEqual([
       "27 Critical: model.shop.tax fails on an error in its SQL or data since Fri 27 Mar",
       "27 Warning: model.shop.loop runs 4x as often since Thu 26 Mar",
       "27 Resolved: model.shop.rates fails because a table is missing since Wed 25 Mar",
-      "28 Resolved: model.shop.fx_a fails because a table is missing since Tue 24 Mar",
+      "28 Partly resolved for 1 workload: Pipelines fail because a table is missing (raw.fx)",
       "29 Resolved: model.shop.tax fails on an error in its SQL or data since Fri 27 Mar",
       "30 Resolved for 2 workloads: Pipelines fail because a table is missing (raw.fx)",
       "30 Resolved: DAG ingest has not run since Tue 24 Mar 09:03 UTC",
@@ -74,6 +75,13 @@ describe("a state of format 2 with open incidents and undelivered messages", () 
       expect(atEnd.ledger.get(id).finding).toMatchObject({ incidentId, openedAt, status: "resolved" });
       if (status === "open") expect(resolved.filter((one) => one === id)).toHaveLength(1);
     }
+  });
+
+  test("remembers how bad a paused workload was, so that it can resume with no message", () => {
+    const paused = stored.find(({ rule }) => rule === "run-frequency");
+    const closing = ["closing", `slack ${paused.id}`, { atMs: 0, pausedRank: 1 }];
+    const [[, { last }]] = upgradeLog([closing], new Map([[paused.id, paused]]));
+    expect(last).toMatchObject({ severity: paused.severity, size: paused.impact.usdPerWeek });
   });
 
   test("keeps every statement, stub and account", () => {

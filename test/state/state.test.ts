@@ -65,6 +65,14 @@ describe("the parts", () => {
     expect(await partsIn(world.store)).toHaveLength(2);
   });
 
+  test("are the only files that a cycle removes from their folder", async () => {
+    const world = await worldAfter(4);
+    const others = ["2024-orders.csv", "00001.parquet"].map((name) => `${PARTS_FOLDER}/${name}`);
+    for (const name of others) await world.store.write(name, Buffer.from("x"), undefined);
+    await world.cycle(5);
+    expect(await partsIn(world.store)).toEqual(expect.arrayContaining(others));
+  });
+
   test("of a later commit are safe from a process that has lost its lease", async () => {
     const world = await worldAfter(4);
     const { commit } = await readState(world.store);

@@ -98,14 +98,14 @@ export function* encodeMain(
 ): Iterable<StoredRecord> {
   yield ["commit", commit];
   for (const [key, feed] of feeds) yield ["feed", key, storeFeed(feed)];
-  for (const { destination, incidentId, findings, last, receipt } of log.values()) {
+  for (const { destination, incidentId, findings, last, comesAndGoes, receipt } of log.values()) {
     const followed = Array.from(findings, ([id, one]): StoredNotification["findings"][number] => [
       id,
       storeFollowed(one),
     ]);
     yield [
       "notification",
-      { destination, incidentId, findings: followed, last: last && storeLastMessage(last), receipt },
+      { destination, incidentId, findings: followed, last: last && storeLastMessage(last), comesAndGoes, receipt },
     ];
   }
   for (const [destination, queue] of outbox.queues) {
@@ -114,8 +114,7 @@ export function* encodeMain(
   yield ["outbox", outbox.lastSeq];
   for (const [scope, { sinceMs, untilMs }] of engine.read) yield ["read", scope, { sinceMs, untilMs }];
   for (const entry of engine.ledger.entries()) yield ["finding", storeFinding(entry)];
-  for (const [id, { severity, comesAndGoes }] of engine.ledger.incidents)
-    yield ["incident", id, { severity, comesAndGoes }];
+  for (const [id, { severity }] of engine.ledger.incidents) yield ["incident", id, { severity }];
   for (const [id, untilMs] of engine.ledger.retiredIds()) yield ["retired-id", id, untilMs];
 }
 
@@ -163,7 +162,7 @@ export function decodeRecord({ engine, feeds, notificationLog: log, outbox }: St
       engine.ledger.restore(record[1]);
       break;
     case "incident":
-      engine.ledger.updateIncident(record[1], record[2]);
+      engine.ledger.raiseIncident(record[1], record[2].severity);
       break;
     case "retired-id":
       engine.ledger.restoreRetiredId(record[1], record[2]);

@@ -27,7 +27,7 @@ export type StoredRecord =
   | [kind: "account", StoredAccount]
   | [kind: "activity", key: string, StoredActivity]
   | [kind: "finding", StoredFinding]
-  | [kind: "incident", id: string, { severity: Severity; comesAndGoes: boolean }]
+  | [kind: "incident", id: string, { severity: Severity }]
   | [kind: "retired-id", findingId: string, untilMs: number]
   | [kind: "outbox", lastSeq: number]
   | [kind: "end"];
@@ -80,6 +80,7 @@ export interface StoredNotification {
   incidentId: string;
   findings: [id: string, StoredFollowedFinding][];
   last?: StoredLastMessage;
+  comesAndGoes?: boolean;
   receipt?: string;
 }
 

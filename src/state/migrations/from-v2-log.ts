@@ -1,8 +1,9 @@
 // Turns the seven kinds of record in format 2's notification log into one record for each destination and incident.
 import { groupBy } from "../../base/collections.js";
 import { type Finding, highestSeverity } from "../../findings/finding.js";
-import { incidentIdOf } from "../../findings/incidents.js";
-import { type FollowedFinding, type NotificationLog, recordOf } from "../../notify/record.js";
+import { findWideCause, incidentIdOf, rankOfIncident } from "../../findings/incidents.js";
+import { totalImpact } from "../../findings/total-impact.js";
+import { type FollowedFinding, type NotificationLog, keyOfRecord, recordOf } from "../../notify/record.js";
 import type { StoredLastMessage, StoredRecord } from "../format/stored.js";
 import type { LastMessageV2, LogRecordV2 } from "./v2.js";
 
@@ -14,6 +15,19 @@ const upgradeLastMessage = ({ rank, runningJobId, ...rest }: LastMessageV2): Sto
   size: rank,
   runningJobIds: runningJobId ? [runningJobId] : [],
 });
+
+/** Format 1 kept no last message, and format 2 dropped it when a workload paused. `known` is what the channel was told of. */
+function inferLastMessage(known: readonly Finding[]): StoredLastMessage | undefined {
+  if (known.length === 0) return undefined;
+  return {
+    atMs: 0,
+    severity: highestSeverity(known.map((one) => one.incidentSeverity ?? one.severity)),
+    failed: known.some(({ impact }) => impact.failed),
+    size: rankOfIncident({ findings: known, impact: totalImpact(known) }),
+    workloads: findWideCause(known)?.workloads ?? 1,
+    runningJobIds: [],
+  };
+}
 
 /** `findings` are those of the ledger, by id. */
 export function upgradeLog(old: readonly LogRecordV2[], findings: ReadonlyMap<string, Finding>): StoredRecord[] {
@@ -42,7 +56,7 @@ export function upgradeLog(old: readonly LogRecordV2[], findings: ReadonlyMap<st
     const [channel, id] = splitKey(key);
     const finding = findings.get(id);
     set(channel, id, () => ({ known: pausedRank === undefined ? "closed" : "open" }));
-    if (relapsed && finding) flapping.add(incidentIdOf(finding));
+    if (relapsed && finding) flapping.add(keyOfRecord(channel, incidentIdOf(finding)));
   }
   for (const [, id, topics] of ofKind("published")) for (const topic of topics) set(topic, id, () => ({}));
   for (const [, id, { channels, silenced }] of ofKind("notified")) {
@@ -66,11 +80,15 @@ export function upgradeLog(old: readonly LogRecordV2[], findings: ReadonlyMap<st
 
   const messages = new Map(ofKind("last-message").map(([, key, last]) => [key, upgradeLastMessage(last)]));
   const records = Array.from(log, ([key, { destination, incidentId, findings: own }]): StoredRecord => {
-    return ["notification", { destination, incidentId, findings: [...own], last: messages.get(key) }];
+    const known = [...own].flatMap(([id, { known }]) => (known === "open" && findings.get(id)) || []);
+    // A finding with an event that waits is no longer as the channel knows it.
+    const hasWaiting = [...own.values()].some(({ eventIds }) => eventIds.length > 0);
+    const last = messages.get(key) ?? (hasWaiting ? undefined : inferLastMessage(known));
+    return ["notification", { destination, incidentId, findings: [...own], last, comesAndGoes: flapping.has(key) }];
   });
   const incidents = Array.from(groupBy(findings.values(), incidentIdOf), ([id, own]): StoredRecord => {
     const severity = highestSeverity(own.map((one) => one.incidentSeverity ?? one.severity));
-    return ["incident", id, { severity, comesAndGoes: flapping.has(id) }];
+    return ["incident", id, { severity }];
   });
   return [...records, ...incidents];
 }

@@ -1,6 +1,6 @@
 // The types of format 2, where it differs from the current one. Only the migrations use them.
 import type { LedgerEvent } from "../../findings/event.js";
-import type { Cause, Evidence, Finding, Severity } from "../../findings/finding.js";
+import type { Cause, Evidence, Severity } from "../../findings/finding.js";
 import type { Fix } from "../../fixes/fix.js";
 import type { FindingEvent } from "../../notify/alert.js";
 import type {
@@ -45,7 +45,6 @@ export interface HeldUpdateV2 extends Omit<StoredUpdate, "finding"> {
   findingId: string;
   eventIds: readonly string[];
   changedMs: number;
-  closed?: Finding;
 }
 
 export interface LastMessageV2 {
