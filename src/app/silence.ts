@@ -60,11 +60,11 @@ export async function listSilences(config: Config, { store, nowMs }: SilenceCont
   const silences = allSilences(config, storedSilences)
     .filter(({ until }) => nowMs < until)
     .sort((a, b) => a.until - b.until)
-    .map((silence) => ({
+    .map((silence, _, all) => ({
       ...silence,
       until: isoTime(silence.until),
       stored: !config.silences.some((configured) => configured === silence),
-      findings: open.flatMap((one) => (isMutedBy(silence, one) ? { id: one.id, title: one.title } : [])),
+      findings: open.flatMap((one) => (isMutedBy(silence, one, all) ? { id: one.id, title: one.title } : [])),
     }));
   return { schemaVersion: 1, silences, warnings: storedSilences.damage ? [storedSilences.damage] : [] };
 }

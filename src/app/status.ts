@@ -18,7 +18,7 @@ export async function readStatus(config: Config, store: Store, nowMs: number, id
     .sort((a, b) => b.until - a.until);
   const chosen = id === undefined ? engine.ledger.openFindings() : findById(snapshot, id, store.location);
   const findings = chosen.toSorted(byImpact).map((finding) => {
-    const silence = lastToEndFirst.find((one) => isMutedBy(one, finding));
+    const silence = lastToEndFirst.find((one) => isMutedBy(one, finding, lastToEndFirst));
     if (!silence) return { ...finding, silenced: false };
     return { ...finding, silenced: true, silence: { reason: silence.reason, until: isoTime(silence.until) } };
   });

@@ -50,8 +50,9 @@ export function findDue(timesMs: readonly number[]): Due | undefined {
   const weeks = Math.min(WEEKS_COMPARED, Math.floor((last - first) / WEEK_HOURS));
   if (weeks === 0) return undefined;
   const gaps = hours.slice(1).map((hour, i) => ({ from: hours[i] ?? 0, length: hour - (hours[i] ?? 0) }));
-  // One week of four, and two gaps, may have been holidays or outages. That cannot be so for most of the time.
-  const [longest = 0, second = 0, jitterHours = 0] = findIrregularGaps(gaps);
+  // One week of four, and a gap for each week, may have been holidays or outages. That cannot be so for most of the time.
+  const irregular = findIrregularGaps(gaps);
+  const [[longest = 0, second = 0], jitterHours] = [irregular, irregular[Math.max(2, weeks)] ?? 0];
   if (longest + second > (last - first) / 2) return undefined;
   const [count, shift] = weeks > 1 ? [weeks, WEEK_HOURS] : [7, 24];
   const due = Array.from({ length: count }, (_, i) => dueHourBy(gaps, last, (i + 1) * shift)).sort((a, b) => b - a);

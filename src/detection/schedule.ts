@@ -24,8 +24,10 @@ export interface Schedule {
   runsPerWeek(): number | undefined;
   /** Between two times at which it ran. Undefined if it ran too often for the sample to say, and no whole day passed. */
   runsPerDay(fromMs: number, toMs: number): number | undefined;
-  /** Whether it has run on at least this many days, at times that a timer keeps and a person does not. */
+  /** Whether it has run at times that a timer keeps and a person does not: on this many days, or in three weeks. */
   isTimed(minDays: number): boolean;
+  /** Whether it has lately had jobs on seven days in a row. */
+  hasRunAllWeek(): boolean;
 }
 
 /** What a schedule is worked out from. Each part is read only when it is needed. */
@@ -75,17 +77,21 @@ function rateOverLastWeek(input: ScheduleInput): number | undefined {
 /** One run is sampled from each four hours, so work that never rests leaves no longer gap than this. */
 const AROUND_THE_CLOCK_MS = 8 * HOUR;
 
-/** Whether most of these starts share a time of day, or nearly all a minute of the quarter hour. */
-function isPunctual(startsMs: readonly number[]): boolean {
-  const mostNear = (periodMs: number, slackMs: number) => {
-    const isNear = (a: number, b: number) => (Math.abs(a - b) + slackMs) % periodMs <= 2 * slackMs;
-    return Math.max(...startsMs.map((one) => startsMs.filter((other) => isNear(one, other)).length));
-  };
-  const { length } = startsMs;
-  return (
-    mostNear(DAY, 30 * MINUTE) >= Math.max(3, (2 / 3) * length) ||
-    mostNear(15 * MINUTE, 2 * MINUTE) >= Math.max(8, 0.8 * length)
-  );
+/** The most of these times that lie near one point of a period. */
+function countInStep(timesMs: readonly number[], periodMs: number, slackMs: number): number {
+  const isNear = (a: number, b: number) => (Math.abs(a - b) + slackMs) % periodMs <= 2 * slackMs;
+  return Math.max(...timesMs.map((one) => timesMs.filter((other) => isNear(one, other)).length));
+}
+
+function isTimed(input: ScheduleInput, minDays: number, pauseMs: () => number): boolean {
+  const runs = input.runs(MAX_RECENT_RUNS);
+  const days = new Set(runs.map(({ endMs }) => input.dayOf(endMs))).size;
+  const startsMs = runs.slice(-RECENT_RUNS).map(({ endMs, durationMs = 0 }) => endMs - durationMs);
+  const mostShare = (periodMs: number) =>
+    countInStep(startsMs, periodMs, 30 * MINUTE) >= Math.max(3, (2 / 3) * startsMs.length);
+  if (days < minDays) return days >= 3 && mostShare(WEEK);
+  const keepsMinute = countInStep(startsMs, 15 * MINUTE, 2 * MINUTE) >= Math.max(8, 0.8 * startsMs.length);
+  return mostShare(DAY) || keepsMinute || (runs.length >= RECENT_RUNS && pauseMs() <= AROUND_THE_CLOCK_MS);
 }
 
 export function scheduleOf(input: ScheduleInput): Schedule {
@@ -118,12 +124,8 @@ export function scheduleOf(input: ScheduleInput): Schedule {
   return {
     msUntil: (lateness) => limitsMs[lateness](),
     latenessAfter: (idleMs) => LATENESS.find((_, i) => idleMs < limitsMs[LATENESS[i + 1] ?? "lapsed"]()) ?? "lapsed",
-    isTimed(minDays) {
-      const runs = input.runs(MAX_RECENT_RUNS);
-      if (new Set(runs.map(({ endMs }) => input.dayOf(endMs))).size < minDays) return false;
-      const startsMs = runs.slice(-RECENT_RUNS).map(({ endMs, durationMs = 0 }) => endMs - durationMs);
-      return isPunctual(startsMs) || (runs.length >= RECENT_RUNS && pauseMs() <= AROUND_THE_CLOCK_MS);
-    },
+    isTimed: (minDays) => isTimed(input, minDays, pauseMs),
+    hasRunAllWeek: () => input.days().some(({ day }, i, all) => all[i - 6]?.day === day - 6),
     runsPerWeek,
     runsPerDay(fromMs, toMs) {
       const count = endsOf(input, Infinity).filter((ms) => ms >= fromMs && ms <= toMs).length;

@@ -16,7 +16,7 @@ export interface SpikeOptions {
   readonly minRatioOverHeavy: number;
   /** A level that this share of the samples reached is normal, even if they came all together. By default, a half. */
   readonly familiarShare?: number;
-  /** The rise has lasted, so it is no chance. It need only be above the common level, and not above every ordinary value. */
+  /** The rise has lasted, so it is no chance. It need only be above the levels that have often lasted. */
   readonly hasLasted?: boolean;
 }
 
@@ -56,6 +56,10 @@ function commonLevelOf(values: readonly number[], familiarShare = 0.5): number {
   };
   return values.toSorted((a, b) => b - a).find(isCommon) ?? 0;
 }
+
+/** Lowers each value to the higher of its neighbours, so that only levels which lasted are left. */
+const withoutSinglePeaks = (values: readonly number[]) =>
+  values.map((value, i) => Math.min(value, Math.max(values[i - 1] ?? 0, values[i + 1] ?? 0)));
 
 /** Tukey's outer fence lies this many times as far beyond the upper quartile as that lies from the median. */
 const FENCE_DISTANCE = 6;
@@ -106,7 +110,9 @@ export function findSpike(earlier: readonly Sample[], latest: Sample, options: S
   const usual = median(values);
   const threshold = options.threshold(usual);
   if (!(latest.value >= threshold)) return undefined;
-  const heavy = (options.hasLasted ? commonLevelOf : heavyValueOf)(values, options.familiarShare);
+  const heavy = options.hasLasted
+    ? commonLevelOf(withoutSinglePeaks(values), options.familiarShare)
+    : heavyValueOf(values, options.familiarShare);
   const least = Math.max(threshold, options.minRatioOverHeavy * heavy);
   const isAlike = ({ value }: Sample) => options.minRatioOverHeavy * value > latest.value;
   const period = [DAILY, WEEKLY, MONTHLY].find((one) => repeatsEvery(one, earlier, latest.atMs, isAlike));

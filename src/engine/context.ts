@@ -1,5 +1,6 @@
 // Defines what every part of the engine shares while it works on one batch, and the result that they add to.
 import type { Calendar } from "../base/calendar.js";
+import { lazy } from "../base/collections.js";
 import { messageOf } from "../base/errors.js";
 import type { ChartData } from "../findings/chart-data.js";
 import type { LedgerEvent } from "../findings/event.js";
@@ -28,7 +29,7 @@ export interface BatchResult {
 export interface BatchContext extends BatchResult {
   readonly state: EngineState;
   readonly settings: Settings;
-  /** Those for which the input has the columns, each cause before its effects. */
+  /** Those that are on for the input, each cause before its effects. */
   readonly rules: readonly Rule[];
   readonly calendar: Calendar;
   readonly nowMs: number;
@@ -42,6 +43,14 @@ export interface BatchContext extends BatchResult {
   waitsIn(origin: Origin, hourMs: number): Waits;
 }
 
+/** A JSON export leaves out a column that is always null, such as a good day's errors. So open findings keep their rule on. */
+function selectRules({ ledger }: EngineState, { registry }: Settings, columns: Batch["columns"]): Rule[] {
+  const withFindings = lazy(() => new Set(ledger.openFindings().map(({ rule }) => rule)));
+  return registry.rules.all.filter(
+    (rule) => findMissingColumns(rule, columns).length === 0 || withFindings().has(rule.id),
+  );
+}
+
 export const createContext = (
   state: EngineState,
   settings: Settings,
@@ -51,7 +60,7 @@ export const createContext = (
   waitsIn: indexWaits(summaries),
   state,
   settings,
-  rules: settings.registry.rules.all.filter((rule) => findMissingColumns(rule, columns).length === 0),
+  rules: selectRules(state, settings, columns),
   calendar: calendarOf(settings),
   nowMs,
   pools: poolsOf(state, calendarOf(settings), settings.pricing, nowMs),

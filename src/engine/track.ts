@@ -15,8 +15,8 @@ import {
   UNKNOWN,
   suppress,
 } from "../rules/tracker.js";
-import { matchesInEveryProject } from "../workloads/matcher.js";
-import type { Subject } from "../workloads/subject.js";
+import { matches } from "../workloads/matcher.js";
+import { type Subject, byProject } from "../workloads/subject.js";
 import { type BatchContext, noteRuleError, severityFor } from "./context.js";
 import { type RuleOptions, optionsFor } from "./settings.js";
 
@@ -127,15 +127,18 @@ export function track<State>(
 
 /** An acceptance by severity goes on matching after its finding has closed, since the ledger keeps that finding. */
 function acceptedSince({ settings, nowMs, state }: BatchContext, rule: Rule, ref: Subject): number {
-  let sinceMs = 0;
-  for (const { match, since } of settings.baselines) {
-    const finding = state.ledger.find(rule.id, ref.id)?.finding ?? {
-      rule: rule.id,
-      id: state.ledger.idOf(rule.id, ref.id),
-    };
-    if (since <= nowMs && matchesInEveryProject(match, ref, finding)) sinceMs = Math.max(sinceMs, since);
-  }
-  return sinceMs;
+  if (settings.baselines.length === 0) return 0;
+  const { ledger } = state;
+  const finding = ledger.find(rule.id, ref.id)?.finding ?? { rule: rule.id, id: ledger.idOf(rule.id, ref.id) };
+  const acceptedIn = (subject: Subject) =>
+    Math.max(
+      0,
+      ...settings.baselines.flatMap(({ match, since }) =>
+        since <= nowMs && matches(match, subject, finding) ? since : [],
+      ),
+    );
+  // One project cannot accept a reservation's cost for the others.
+  return Math.min(...byProject(ref).map(acceptedIn));
 }
 
 /** Runs a rule that is its own tracker, unless it is switched off for the subject. */

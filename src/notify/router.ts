@@ -1,6 +1,6 @@
 // Applies routes and silences: decides which destinations are notified of a finding.
 import { type Finding, type Severity, atLeast } from "../findings/finding.js";
-import { type Matcher, matches, matchesInEveryProject } from "../workloads/matcher.js";
+import { type Matcher, matches } from "../workloads/matcher.js";
 import { type Subject, byProject } from "../workloads/subject.js";
 import type { Audience } from "./alert.js";
 
@@ -17,8 +17,14 @@ export interface Silence {
   readonly until: number;
 }
 
-export const isMutedBy = ({ match }: Silence, finding: Finding): boolean =>
-  matchesInEveryProject(match, finding.workload, finding);
+/** A finding on a reservation is silenced once each of its projects is. */
+const listUnsilenced = (silences: readonly Silence[], finding: Finding): Subject[] =>
+  byProject(finding.workload).filter((subject) => !silences.some(({ match }) => matches(match, subject, finding)));
+
+/** `all` are the silences that are in force. This one may mute a finding only together with others. */
+export const isMutedBy = (silence: Silence, finding: Finding, all: readonly Silence[]): boolean =>
+  listUnsilenced(all, finding).length === 0 &&
+  byProject(finding.workload).some((one) => matches(silence.match, one, finding));
 
 /** The part of the configuration that the router reads. */
 export interface RoutingSettings {
@@ -61,6 +67,7 @@ export function createRouter(settings: RoutingSettings, nowMs: number): Router {
     minAdHocSeverity: "critical",
     ...defaultRoute,
   } as const;
+  const active = silences.filter(({ until }) => nowMs < until);
   const channels = serving("people", all);
   const defaultChannels = serving("people", defaults.to);
 
@@ -71,10 +78,8 @@ export function createRouter(settings: RoutingSettings, nowMs: number): Router {
   }
 
   /** A reservation's finding takes the routes of each of its projects. */
-  const routesFor = (finding: Finding) =>
-    byProject(finding.workload).flatMap((subject) =>
-      routesIn(subject, { ...finding, severity: routedSeverityOf(finding) }),
-    );
+  const routesFor = (finding: Finding, subjects: readonly Subject[] = byProject(finding.workload)) =>
+    subjects.flatMap((subject) => routesIn(subject, { ...finding, severity: routedSeverityOf(finding) }));
 
   return {
     channels,
@@ -84,7 +89,10 @@ export function createRouter(settings: RoutingSettings, nowMs: number): Router {
     channelsFor(finding) {
       const [{ running, workload }, severity] = [finding, routedSeverityOf(finding)];
       const mentions = new Map<string, string[]>();
-      for (const { to, mention, minSeverity, minAdHocSeverity } of routesFor(finding)) {
+      // A finding that is wholly silenced keeps its channels, which are notified when the silence ends.
+      const unsilenced = listUnsilenced(active, finding);
+      const taken = routesFor(finding, unsilenced.length > 0 ? unsilenced : undefined);
+      for (const { to, mention, minSeverity, minAdHocSeverity } of taken) {
         const passes =
           atLeast(severity, minSeverity) && (workload.kind !== "ad-hoc" || atLeast(severity, minAdHocSeverity));
         if (!passes && !running) continue;
@@ -96,6 +104,6 @@ export function createRouter(settings: RoutingSettings, nowMs: number): Router {
       routesFor(finding)
         .flatMap(({ to }) => serving("programs", to))
         .filter((name) => named.has(name)),
-    isSilenced: (finding) => silences.some((silence) => nowMs < silence.until && isMutedBy(silence, finding)),
+    isSilenced: (finding) => listUnsilenced(active, finding).length === 0,
   };
 }

@@ -1,4 +1,5 @@
 // Recognises the names of a developer's or a CI build. They are only a hint: a workload's schedule overrules them.
+import type { Schedule } from "../detection/schedule.js";
 import type { Job } from "../job/job.js";
 import type { Identity } from "./identity.js";
 
@@ -23,4 +24,16 @@ export function hasDevelopmentName({ sql, labels }: Job, { tool, writes, project
   // Some teams run production under dbt's first target, `dev`, but then with a service account.
   const isPersonal = DEVELOPMENT.test(target) || LOCAL.test(target) || (tool === "dbt" && dataset.startsWith("dbt_"));
   return isPersonal && !isServiceAccount(principal);
+}
+
+const PRODUCTION_DAYS = 5;
+
+/**
+ * Whether it runs so regularly that it is production, whatever its name. There are two signs: a timer's start times, and
+ * a run on every day of a week. A developer can show either by habit, so needs both. A busy CI runs every day.
+ */
+export function keepsSchedule({ principal, tool, scheduled, writes }: Identity, schedule: Schedule): boolean {
+  const isPerson = !isServiceAccount(principal) && (tool === "dbt" || !scheduled);
+  if (isPerson) return schedule.isTimed(PRODUCTION_DAYS) && schedule.hasRunAllWeek();
+  return schedule.isTimed(PRODUCTION_DAYS) || (schedule.hasRunAllWeek() && !CI.test(writes?.split(".").at(-2) ?? ""));
 }

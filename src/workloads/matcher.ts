@@ -68,7 +68,3 @@ export function matches(matcher: Matcher, owner: Matchable, finding?: MatchableF
 /** For what shows a subject to someone: a reservation concerns each of its projects. */
 export const matchesInAnyProject = (matcher: Matcher, owner: Matchable): boolean =>
   byProject(owner).some((one) => matches(matcher, one));
-
-/** For what mutes or accepts a finding: one project cannot do that for the others. */
-export const matchesInEveryProject = (matcher: Matcher, owner: Matchable, finding: MatchableFinding): boolean =>
-  byProject(owner).every((one) => matches(matcher, one, finding));

@@ -4,12 +4,13 @@ import { flatten, lazy } from "../base/collections.js";
 import { HOUR } from "../base/units.js";
 import { type Schedule, scheduleOf } from "../detection/schedule.js";
 import type { Billing } from "../job/billing.js";
+import { keepsSchedule } from "./development.js";
 import { type DayTotals, mergeDays, readDays } from "./history/daily-totals.js";
 import type { RunHistory } from "./history/history.js";
 import { type Failures, joinOutcomes } from "./history/outcomes.js";
 import { type FigureSeries, type PastRun, columnOf, readPastRuns } from "./history/past-runs.js";
 import type { Figure } from "./history/run.js";
-import { type NotJudged, countRuns } from "./history/totals.js";
+import { type NotJudged, countRuns, isMostlyOnDemand } from "./history/totals.js";
 import type { Identity } from "./identity.js";
 import type { WorkloadSubject } from "./subject.js";
 import type { StatementTables } from "./tables.js";
@@ -54,7 +55,7 @@ export interface Workload {
   failures(): Failures | undefined;
   /** Its names suggest a developer's or a CI build, and it keeps no schedule. */
   isDevelopment(): boolean;
-  /** How its latest run was billed. */
+  /** How it is billed now. */
   billing(): Billing;
   readonly schedule: Schedule;
 }
@@ -87,9 +88,6 @@ function recurs(runs: readonly PastRun[]): boolean {
 
 /** At six sampled runs a day, this many span the time that `recurs` asks for. */
 const RECENT_RUNS = 15;
-
-/** What has run on a schedule for this many days is production, whatever its name. */
-const PRODUCTION_DAYS = 5;
 
 export function workloadOf(versions: Versions, calendar: Calendar): Workload {
   const statements = versions.length > 1 ? versions.toSorted((a, b) => a.lastMs - b.lastMs) : versions;
@@ -125,9 +123,12 @@ export function workloadOf(versions: Versions, calendar: Calendar): Workload {
     failures: lazy(
       () => joinOutcomes(flatten(statements.map(({ history }) => [history.outcomes, ...history.hours]))).failures,
     ),
-    isDevelopment: lazy(() => latest.development === true && !workload.schedule.isTimed(PRODUCTION_DAYS)),
+    isDevelopment: lazy(() => latest.development === true && !keepsSchedule(latest.identity, workload.schedule)),
     billing() {
-      if (workload.runs(1)[0]?.onDemandBytes === undefined) return "slots";
+      // A run that failed has no bytes billed, and nor has one whose bytes are hidden. The totals know how it ran.
+      const lastDay = workload.days().findLast(({ totals }) => totals.slotMs > 0);
+      if (workload.runs(1)[0]?.onDemandBytes === undefined && !(lastDay && isMostlyOnDemand(lastDay.totals)))
+        return "slots";
       return workload.days().some(({ totals }) => totals.modelBytes > 0) ? "model-bytes" : "bytes";
     },
     schedule: scheduleOf({

@@ -35,6 +35,11 @@ it("says that an event is missing only after the grace", () => {
   expect([5, 6].map(isMissingAt)).toEqual([false, true]);
 });
 
+it("does not wait longer after a few earlier outages", () => {
+  const nightly = events(35, (day) => ![6, 15, 25].includes(day));
+  expect(findMissing(nightly, timeOf(35, 6), 3 * HOUR)).toBeDefined();
+});
+
 it("waits longer for events that often pause for no reason", () => {
   const hourly = events(
     21,

@@ -197,6 +197,17 @@ describe("a reservation's finding", () => {
     ]).toEqual(["slack", "team"]);
   });
 
+  test("is not routed for a project that is silenced, and is silenced once each of them is", () => {
+    const routes = [{ match: { project: "ads" }, to: "team" }];
+    const silences = ["sandbox", "shop", "ads"].flatMap((project) => silence(project).silences);
+    expect([
+      ...router({ routes, silences: silences.slice(0, 2) })
+        .channelsFor(shared)
+        .keys(),
+    ]).toEqual(["team"]);
+    expect(router({ silences }).isSilenced(shared)).toBe(true);
+  });
+
   test("is muted only by a silence that covers all its projects", () => {
     expect([silence("sandbox"), silence(["s*", "ads"])].map((one) => router(one).isSilenced(shared))).toEqual([
       false,

@@ -23,9 +23,9 @@ export const nightly = (slotHours, overridesOn = () => ({})) =>
   );
 
 /** Gives the engine the jobs that ended in a span, as a source would. */
-export function cycle(state, jobs, fromMs, untilMs, config, { open = [], scope } = {}) {
+export function cycle(state, jobs, fromMs, untilMs, config, { open = [], scope, columns } = {}) {
   const due = jobs.filter(({ endedMs }) => endedMs >= fromMs && endedMs < untilMs);
-  return advance(state, { untilMs, summaries: summarise(due.map(groupOfOne), config), open, scope }, config);
+  return advance(state, { untilMs, summaries: summarise(due.map(groupOfOne), config), open, scope, columns }, config);
 }
 
 /** In a history of one workload, its project's bill and schedule move with it. Most tests are not about those rules. */

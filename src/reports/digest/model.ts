@@ -120,7 +120,7 @@ export function buildDigest(facts: DigestFacts, audience: { name?: string; match
   const open = tracked.map(({ finding }) => finding).filter(({ status }) => status === "open");
   const silences = facts.silences
     .filter(({ until }) => until > nowMs)
-    .map((silence) => ({ ...silence, muted: open.filter((one) => isMutedBy(silence, one)) }));
+    .map((silence, _, all) => ({ ...silence, muted: open.filter((one) => isMutedBy(silence, one, all)) }));
   const silenced = new Set(silences.flatMap(({ muted }) => muted.map(({ id }) => id)));
   const [week, weekBefore] = [weekOf(usage, monday, facts), weekOf(usage, monday - 7, facts)];
   const own = facts.usage.filter(({ unaudited }) => unaudited === "own");

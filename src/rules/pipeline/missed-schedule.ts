@@ -168,7 +168,7 @@ export const missedSchedule = scheduleRule({
   id: "missed-schedule",
   summary: "A whole DAG, dbt run or service account has not run when it always does.",
   pastTense: "missed its schedule",
-  needs: [["labels", "user_email"]],
+  needs: [["labels", "user_email", "query"]],
   options: z.object({
     graceHours: z.number().min(1).default(3).describe("How long after its usual hour it counts as missed."),
   }),

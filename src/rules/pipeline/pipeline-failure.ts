@@ -16,7 +16,6 @@ import { ranOutOfResources } from "../../job/failure.js";
 import type { JobError } from "../../job/job.js";
 import { priceUse } from "../../usage/pricing.js";
 import { isServiceAccount } from "../../workloads/development.js";
-import { ranAllWeek } from "../../workloads/history/daily-totals.js";
 import type { Failures } from "../../workloads/history/outcomes.js";
 import type { Subject } from "../../workloads/subject.js";
 import { shortenTable } from "../../workloads/tables.js";
@@ -98,7 +97,7 @@ function runsUnattended(workload: Workload, failures: Failures): boolean {
   const isScripted =
     workload.schedule.isTimed(MIN_SUCCESSES) ||
     (workload.schedule.runsPerWeek() ?? 0) > MAX_RUNS_BY_HAND_A_WEEK ||
-    workload.statements.some(({ history }) => ranAllWeek(history.days));
+    workload.schedule.hasRunAllWeek();
   return isScripted && (writes !== undefined || (!tool && failures.count >= MIN_UNNOTICED_FAILURES));
 }
 

@@ -101,6 +101,8 @@ function findRiseOnFirstRun({ points, workload, options }: RegressionInput): Ons
   const spike = findSpike(earlier.map(sampleOf), sampleOf(first), {
     threshold: (usual) => usual,
     minRatioOverHeavy: ALIKE_RATIO,
+    // This predicts a weekly cost from one run, so one earlier run like it, such as a rebuild, is reason to wait for a second.
+    familiarShare: 0,
   });
   // A run after an unusual pause may only be catching up.
   const pauseMs = first.atMs - (points[onset - 1]?.atMs ?? 0);

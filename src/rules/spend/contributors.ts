@@ -10,7 +10,7 @@ import type { Pool } from "../../usage/pools.js";
 import { shareFromMoreRuns } from "../../usage/split.js";
 import type { WorkloadUsage } from "../../usage/usage.js";
 import type { DayTotals } from "../../workloads/history/daily-totals.js";
-import type { Totals } from "../../workloads/history/totals.js";
+import { type Totals, isMostlyOnDemand } from "../../workloads/history/totals.js";
 import { type Subject, byProject } from "../../workloads/subject.js";
 import type { TrackerContext } from "../tracker.js";
 import { type CostContext, type CostDays, readCostDays } from "./days.js";
@@ -46,8 +46,8 @@ const largestFirst = <P extends RisePart>(parts: readonly P[]) =>
 export function splitByWorkloads(pool: Pool, view: RiseView, context: CostContext): WorkloadPart[] {
   const reserved = (pool.parent ?? pool).kind === "reservation";
   // A workload's totals do not say which reservation it used, only whether it used one.
-  const isOwn = ({ slotMs, onDemandSlotMs, onDemandBytes }: Totals) => {
-    const onDemand = onDemandSlotMs > slotMs / 2 || (slotMs === 0 && onDemandBytes > 0);
+  const isOwn = (totals: Totals) => {
+    const onDemand = isMostlyOnDemand(totals);
     return reserved ? !onDemand : onDemand || view.current.unpricedSlotMs > 0 || view.current.usd === 0;
   };
   return largestFirst(

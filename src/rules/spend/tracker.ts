@@ -102,7 +102,8 @@ function findRiseFrom(tracker: RiseTracker, onsetDay: number, counts: (day: numb
     options &&
     findSpike(before.map(sampleOf), sampleOf(onsetDay), {
       ...options,
-      familiarShare: FAMILIAR_SHARE,
+      // Two spikes are no level, however short the history.
+      familiarShare: Math.max(FAMILIAR_SHARE, Math.min(0.5, 3 / before.length)),
     });
   if (!spike || whole.some((day) => valueOn(day) < spike.least)) return undefined;
 

@@ -118,6 +118,7 @@ export async function decodeInputs(
   const columns = dialects.map((dialect) => dialect.columns);
   const all = new Set(columns.flatMap((names) => [...names]));
   if (all.has("performance_insights")) all.add("query_info");
+  if (all.has("query_hashes")) all.add("query_hash");
   if (all.has("principal_subject")) all.add("user_email");
   if (oddProjectAt) {
     warnings.push(`The project_id at ${oddProjectAt} is not a valid id. Each spelling counts as a project of its own.`);

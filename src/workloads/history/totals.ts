@@ -107,3 +107,7 @@ export interface Share {
   readonly label?: string;
   readonly totals: Totals;
 }
+
+/** Most of the work that these totals count ran on demand. */
+export const isMostlyOnDemand = ({ slotMs, onDemandSlotMs, onDemandBytes }: Totals): boolean =>
+  slotMs > 0 ? onDemandSlotMs > slotMs / 2 : onDemandBytes > 0;

@@ -8,6 +8,7 @@ import {
   every,
   failing,
   follow,
+  isWeekday,
   jobAt,
   model,
   select,
@@ -167,8 +168,8 @@ describe.each([
 ])("a failure in %s", (_, fields) => {
   const failsFromDay8 = (day) => ({ ...fields, ...(day >= 8 && BROKEN) });
 
-  it("is suppressed by name when it runs at odd times", () => {
-    expect(track(atOddTimes(daily(11, failsFromDay8)), hourly)).toMatchObject({
+  it("is suppressed by name when it runs at odd times on working days", () => {
+    expect(track(atOddTimes(daily(11, (day) => (isWeekday(day) ? failsFromDay8(day) : []))), hourly)).toMatchObject({
       timeline: [],
       suppressions: ["development"],
     });
@@ -181,6 +182,18 @@ describe.each([
     expect(track(jobs, hourly).timeline).toEqual(["8 opened"]),
   );
 });
+
+const FEES = { ...task("partners", "a"), query: "INSERT business_development.fees SELECT 1" };
+const onDays = (fields, runsOn) => daily(25, (day) => (runsOn(day) ? { ...fields, ...(day === 24 && BROKEN) } : []));
+
+it.each([
+  ["reported for a task that waits for a sensor each night", atOddTimes(onDays(FEES, () => true)), ["24 opened"]],
+  ["reported for a weekly task", onDays(FEES, (day) => day % 7 === 3), ["24 opened"]],
+  ["suppressed for a developer who builds each working morning", onDays(DEVELOPER, isWeekday), []],
+  ["suppressed for a developer who builds at odd times all week", atOddTimes(onDays(DEVELOPER, () => true)), []],
+])("a failure under a development name is %s", (_, jobs, timeline) =>
+  expect(track(jobs, { days: 26 }).timeline).toEqual(timeline),
+);
 
 it.each([
   ["cancelled-once", daily(8, (day) => ({ ...model("orders"), ...(day === 5 && CANCELLED) }))],

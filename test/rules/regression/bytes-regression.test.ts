@@ -20,6 +20,14 @@ it("prices a lost partition filter that barely moves slot time, on its first run
   expect(impact.usdPerWeek / (20 * 7 * 6.25)).toBeCloseTo(1, 2);
 });
 
+it("keeps its price when the latest run failed, and so billed no bytes", () => {
+  const failure = { error: { kind: "resources", reason: "resourcesExceeded", message: "" }, bytesBilled: undefined };
+  const jobs = billing(TIB, 21 * TIB);
+  const { state } = play([...jobs.slice(0, -1), { ...jobs.at(-1), ...failure }]);
+  const finding = state.ledger.openFindings().find(({ rule }) => rule === "bytes-regression");
+  expect(finding.impact.usdPerWeek / (20 * 7 * 6.25)).toBeCloseTo(1, 2);
+});
+
 /** One run a night for each figure, in TiB. Null is a night off. */
 const billingEach = (tebibytes) =>
   nightly(
@@ -38,10 +46,10 @@ describe("one run", () => {
     ]);
   });
 
-  it("resolves on the next normal run, claims no saving, and does not hide the next one", () => {
-    const { events, timeline } = play(billingEach([...steady, 20, ...steady, 20, 1, 1]));
+  it("resolves on the next normal run, claims no saving, and makes a later rise wait for its second run", () => {
+    const { events, timeline } = play(billingEach([...steady, 20, ...steady, 20, 1, 1, 1, 20, 20, 20, 20]));
     expect(timeline).toEqual(
-      ["21 opened", "22 resolved", "43 reopened", "44 resolved"].map((line) => `${line} bytes-regression`),
+      [/^21 opened/, /^22 resolved/, /^(48|49|50) reopened/].map((line) => expect.stringMatching(line)),
     );
     expect(events[1].finding.resolution.savedUsdPerWeek).toBeNull();
   });

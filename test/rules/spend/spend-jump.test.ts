@@ -145,3 +145,12 @@ it("says when the rise is from jobs that failed", () => {
     "A usual day is 20 slot-hours. Most of the rise is from workloads that failed, 1 time on Mon 23 Mar.",
   );
 });
+
+it.each([
+  ["two spikes in a short history", 10, (day) => [3, 6, 9].includes(day), /^9 /],
+  ["four single spikes, once it has lasted", 43, (day) => [10, 15, 20, 26].includes(day) || day >= 39, /^41 /],
+  ["a rise of twelve days that was fixed", 45, (day) => (day >= 20 && day < 32) || day === 44, /^44 /],
+])("reports a rise after %s", (_, days, isHigh, opening) => {
+  const { timeline } = track(spending(days, (day) => (isHigh(day) ? 500 : 100)));
+  expect(timeline.findLast((line) => line.endsWith("opened"))).toMatch(opening);
+});
