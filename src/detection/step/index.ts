@@ -49,12 +49,6 @@ export const isEnoughForBaseline = (points: readonly Point[]): boolean =>
 export const highFrom = (shift: number, { minRatio }: DetectorOptions): number =>
   Math.max(shift / 2, Math.log(minRatio));
 
-/** Whether `before` was a level above `after`, and not only a time with many streaks. */
-function wasMostlyHigher(before: readonly Point[], after: readonly Point[], least: number): boolean {
-  const days = daysOver(fitBaseline(after), before);
-  return days.filter((day) => median(day) >= least / 2).length >= HIGH_SHARE * days.length;
-}
-
 /** The baseline for a rise at `onset`. If the series had fallen for good it starts there, so that losing the gain is a rise. */
 function baselineSinceGain<P extends Point>(
   all: readonly P[],
@@ -74,7 +68,6 @@ function baselineSinceGain<P extends Point>(
   const gained =
     medianLog(before) - medianLog(after) >= least &&
     hints.isGain(before, after) &&
-    wasMostlyHigher(before, after, least) &&
     evidenceOfStep(before, after, options) >= options.minEvidence;
   return gained ? after : points;
 }

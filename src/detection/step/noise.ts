@@ -14,13 +14,12 @@ export interface Noise {
   readonly high: number;
   /** The chance that a high day is the cause of another. */
   readonly streak: number;
-  /** How alike the runs of one day are, from 0 to 1. */
-  readonly correlation: number;
 }
 
 /** Published series of identical runs have spreads of 0.05 to 0.35, so a short history starts from a wide one. */
 export const PRIOR_SPREAD = 0.25;
-const MIN_CORRELATION = 0.5;
+/** How alike the runs of one day are, from 0 to 1. */
+const CORRELATION = 0.5;
 /** However steady a history is, values within a tenth of each other are alike. */
 const MIN_WIDTH = 0.1;
 /** The width as a share of the median distance from the baseline. The days' own scatter supplies the rest. */
@@ -54,15 +53,9 @@ function densityNear(day: Day, value: number, width: number): number {
 
 const densityOfNew = (value: number) => Math.exp(-Math.abs(value) / NEW_DISTANCE) / (2 * NEW_DISTANCE);
 
-function correlationOf(days: readonly Day[]): number {
-  const pairs = flatten(days.map((day) => day.slice(1).map((value, i) => [value, day[i] ?? 0] as const)));
-  const measured = sum(pairs.map(([a, b]) => 2 * a * b)) / sum(pairs.map(([a, b]) => a ** 2 + b ** 2));
-  return Math.max(MIN_CORRELATION, measured || 0);
-}
-
 /** Adds up one score for each run. The runs of a day are not independent, so together they count as two at most. */
-export const sumOverRuns = (scores: readonly (readonly number[])[], correlation = MIN_CORRELATION): number =>
-  sum(scores.map((day) => sum(day) / (1 + (day.length - 1) * correlation)));
+export const sumOverRuns = (scores: readonly (readonly number[])[]): number =>
+  sum(scores.map((day) => sum(day) / (1 + (day.length - 1) * CORRELATION)));
 
 export function fitNoise(days: readonly Day[], high: number): Noise {
   const values = flatten(days);
@@ -76,7 +69,7 @@ export function fitNoise(days: readonly Day[], high: number): Noise {
   const streak =
     (Math.max(0, sum(afterHigh.map(Number)) - base * afterHigh.length) + PRIOR_STREAK * PRIOR_STREAK_DAYS) /
     ((1 - base) * afterHigh.length + PRIOR_STREAK_DAYS);
-  return { days, width: Math.max(MIN_WIDTH, width), high, streak, correlation: correlationOf(days) };
+  return { days, width: Math.max(MIN_WIDTH, width), high, streak };
 }
 
 /** The baseline's days on the same second level as `level`, and the chance of staying on it. One day is only an outlier. */
@@ -95,7 +88,7 @@ const mix = (usual: number, chance: number, other: number) => (1 - chance) * usu
  * less surprising each time that it returns.
  */
 export function logLikelihood(noise: Noise, next: readonly Day[]): number {
-  const { width, high, streak, correlation } = noise;
+  const { width, high, streak } = noise;
   const history = [...noise.days];
   const scores = next.map((day) => {
     const yesterday = history.at(-1) ?? [];
@@ -112,7 +105,7 @@ export function logLikelihood(noise: Noise, next: readonly Day[]): number {
     history.push(day);
     return scoresOfDay;
   });
-  return sumOverRuns(scores, correlation);
+  return sumOverRuns(scores);
 }
 
 /** How many days a baseline counts for once only its spread is known. */

@@ -62,9 +62,7 @@ export function intermittent(days: readonly Day[], shift: number, cut: number, s
 /** The logarithm of how much likelier the best of the shapes makes the days than noise and drift do. */
 export function evidenceFor(shapes: readonly (Shape | undefined)[], days: readonly Day[], noise: Noise): number {
   const scores = shapes.flatMap((shape) =>
-    shape
-      ? logLikelihood(noise, shape.without) - shape.penalty - sumOverRuns(shape.runPenalties ?? [], noise.correlation)
-      : [],
+    shape ? logLikelihood(noise, shape.without) - shape.penalty - sumOverRuns(shape.runPenalties ?? []) : [],
   );
   const drifted = step(days, Math.sign(median(flatten(days))) * DRIFT).without;
   return Math.max(...scores) - Math.max(logLikelihood(noise, days), logLikelihood(noise, drifted));

@@ -33,7 +33,7 @@ const MAX_NEXT_RUN_MS = 4 * HOUR;
 /** Anyone can cancel one run by hand. */
 const MIN_CANCELS = 2;
 const MIN_ROUTINE_FAILURES = 2;
-const MAX_RUNS_BY_HAND_A_WEEK = 100;
+
 const RECENT_RUNS = 15;
 
 /** What the error names, and then what else its class can have in common: a dataset, an account or a project's limit. */
@@ -94,10 +94,7 @@ function report(workload: Workload, failures: Failures, { calendar, pricing }: T
 function runsUnattended(workload: Workload, failures: Failures): boolean {
   const { scheduled, tool, writes, principal } = workload.latest.identity;
   if (scheduled || isServiceAccount(principal)) return true;
-  const isScripted =
-    workload.schedule.isTimed(MIN_SUCCESSES) ||
-    (workload.schedule.runsPerWeek() ?? 0) > MAX_RUNS_BY_HAND_A_WEEK ||
-    workload.schedule.hasRunAllWeek();
+  const isScripted = workload.schedule.isTimed(MIN_SUCCESSES) || workload.schedule.hasRunAllWeek();
   return isScripted && (writes !== undefined || (!tool && failures.count >= MIN_UNNOTICED_FAILURES));
 }
 
