@@ -40,6 +40,8 @@ export function startOfDay(day: number, calendar: Calendar): number {
   return guessMs + day * DAY - calendar.localMs(guessMs);
 }
 
+export const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"] as const;
+
 /** 0 is Monday. */
 export const weekdayOf = (day: number): number => (day + 3) % 7;
 

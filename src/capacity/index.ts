@@ -10,7 +10,7 @@ import { type Context, advise } from "./advice.js";
 import { billOf, totalOf } from "./bills.js";
 import { sumAll } from "./column.js";
 import type { CapacityInput, Question } from "./input.js";
-import { listNotes, listWarnings } from "./notes.js";
+import { listNotes, listWarnings, mayMissProjects } from "./notes.js";
 import { type Member, type Pool, poolOf } from "./pool.js";
 import { mergeShares, priceOnDemandProjects, shareBill } from "./projects.js";
 import { chargeIdleSlots, rankRaisers } from "./raisers.js";
@@ -61,6 +61,7 @@ function reportOn(pool: Pool, fluid: Context["fluid"], input: CapacityInput, que
         ...{ id: reservation.id, edition: supply.edition, hours: sumAll(supply.covered) / 60, jobs: jobs.length },
         ...{ usdPerSlotHour, priceBasis, billedUsd, ...figuresOf(member, use) },
         ...{ raisers: rankRaisers(jobs, usdPerSlotHour), model, ...errors, ...advice },
+        mayMissProjects: mayMissProjects(member, input),
         notes: [
           ...advice.notes,
           ...(advice.recommended || advice.whatIf ? listNotes(member, input, question.calendar) : []),

@@ -1,5 +1,5 @@
 // Says what the forecasts have not seen, what they assume, and what is left out.
-import { type Calendar, formatTime, weekdayOf } from "../base/calendar.js";
+import { type Calendar, WEEKDAYS, formatTime, weekdayOf } from "../base/calendar.js";
 import { groupBy } from "../base/collections.js";
 import { MINUTE, WEEK, formatDuration } from "../base/units.js";
 import type { HeldHour } from "../reservations/held.js";
@@ -10,8 +10,6 @@ import type { CapacityInput, Question } from "./input.js";
 import type { Member } from "./pool.js";
 import { hasSettled, lastChangeOf } from "./replay.js";
 import { allowsBaseline } from "./setting.js";
-
-const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
 /** An export of seven days lacks its last few minutes. */
 const NEARLY = 0.99;
@@ -41,9 +39,12 @@ function describeChange(member: Member, calendar: Calendar): string | false {
     : `Its setting changed on ${when}, and may follow a schedule. "Today" is the settings that it had, and each forecast holds one setting throughout.`;
 }
 
+/** A project that stays within the baseline leaves no trace in the bill, and only an assignment by its name shows it. */
+export const mayMissProjects = ({ reservation, supply }: Member, { assignees }: CapacityInput): boolean =>
+  Boolean(supply.baseline.at(-1)) && (assignees?.get(reservationKey(reservation))?.hasGroups ?? true);
+
 export function listNotes(member: Member, input: CapacityInput, calendar: Calendar): string[] {
-  const { reservation, supply } = member;
-  const assignees = input.assignees?.get(reservationKey(reservation));
+  const { supply } = member;
   return [
     describeUnseen(member, calendar),
     describeChange(member, calendar),
@@ -51,9 +52,8 @@ export function listNotes(member: Member, input: CapacityInput, calendar: Calend
       "It never autoscaled in this period, so the autoscaler is not fitted, and fluid scaling is taken to be off.",
     !input.demand.hasWaiting &&
       "The input lacks period_estimated_runnable_units, so it does not show where more slots would make jobs faster.",
-    (assignees?.hasGroups ?? true) &&
-      Boolean(supply.baseline.at(-1)) &&
-      "A project that stays within the baseline leaves no trace in the bill. Check that every project that uses this reservation was read.",
+    mayMissProjects(member, input) &&
+      "A project that stays within the baseline leaves no trace in the bill. If one was not read, its use counts as idle here, and a smaller baseline saves less.",
     !input.knowsCommitments &&
       allowsBaseline(supply.edition) &&
       `No commitments were read. If you have any, add them: \`slotwatch sql --view commitments\` prints the query.`,

@@ -106,6 +106,8 @@ export interface ReservationCapacity {
   /** The same for the jobs' total elapsed time. */
   readonly elapsedError: number;
   readonly refusals: readonly Refusal[];
+  /** A project that was not read may use its baseline, so what a smaller baseline saves is an upper bound. */
+  readonly mayMissProjects: boolean;
   /** What the forecasts have not seen, or assume. */
   readonly notes: readonly string[];
   /** Its latest setting. `usd` is the bill, unless the setting changed in the period. */

@@ -163,11 +163,14 @@ export function search(member: Member, forecaster: Forecaster, bounds: Bounds): 
     if (found) tryLowerCeiling(found, plan);
     const [cheapest, leastUsd] = [cheapestWith(plan), leastUsdWith(plan)];
     if (isAllowed(current) && current.usd - leastUsd <= MIN_SAVING * current.usd) return current;
-    // With fluid scaling a lower ceiling may save next to nothing.
+    // With fluid scaling a lower ceiling may save next to nothing, and it leaves less room for a busier day.
     if (cheapest && cheapest.max < current.max)
       attempt(cheapest.baseline, sizes[indexOf(current.max)] ?? 0, cheapest.fluid);
     const alike = triedWith(plan).filter((one) => isAllowed(one) && one.usd <= leastUsd + SAME_COST * current.usd);
-    return largest(alike, (one) => -worstSlowdownOf(one));
+    const fastest = largest(alike, (one) => -worstSlowdownOf(one));
+    const keepsCeiling = ({ baseline, max, fluid }: Setting) =>
+      max === current.max && baseline === fastest?.baseline && fluid === fastest.fluid;
+    return alike.find(keepsCeiling) ?? fastest;
   }
   const best = { none: bestWith("none"), "1y": bestWith("1y") };
   return {

@@ -71,8 +71,8 @@ export const totalSaving = (fixed: readonly Finding[]): Impact =>
     fixed,
   );
 
-/** `31 slot-hours a week, and about $40 so far`, or undefined when there is no figure. */
+/** `31 slot-hours a week. One-time cost so far: about $40`, or undefined when there is no figure. */
 export function describeTotalImpact({ weekly, once }: TotalImpact): string | undefined {
   const [week, past] = [describeImpact(weekly), describeImpact(once)];
-  return [week, past && `${past} so far`].filter(Boolean).join(", and ") || undefined;
+  return week && past ? `${week}. One-time cost so far: ${past}` : (week ?? (past && `${past} so far`));
 }

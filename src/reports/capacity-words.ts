@@ -1,5 +1,6 @@
 // Writes the sentences and table cells of `capacity`, for the terminal and the HTML page alike.
 import { type Calendar, formatTime } from "../base/calendar.js";
+import { largest } from "../base/statistics.js";
 import { capitalize, sentences } from "../base/text.js";
 import { HOUR, formatCount, formatDuration, formatNumber, formatPercent, formatUsd, plural } from "../base/units.js";
 import { ON_DEMAND_SLOTS } from "../capacity/projects.js";
@@ -74,7 +75,8 @@ export function describeCeiling({ atCeilingMs, waitingAtCeilingMs, hours, curren
     return waitingAtCeilingMs > 0
       ? `Work waited for slots for ${time(waitingAtCeilingMs)}.`
       : "No work waited for slots.";
-  if (atCeilingMs === 0) return "It never reached its ceiling.";
+  if (atCeilingMs === 0)
+    return "It never reached its ceiling, so a higher one would not help a job that was short of slots.";
   const waited =
     waitingAtCeilingMs > 0 ? `work waited for ${formatDuration(waitingAtCeilingMs)} of that` : "no work waited";
   return `It was at its ceiling for ${time(atCeilingMs)}, and ${waited}.`;
@@ -82,11 +84,12 @@ export function describeCeiling({ atCeilingMs, waitingAtCeilingMs, hours, curren
 
 export function describeModel({ modelError, hourlyError, elapsedError, model, parts }: ReservationCapacity): string {
   const { overshoot, waitingShare, lagSeconds, holdSeconds, fluid } = model;
+  const when = `${lagSeconds > 0 ? `after ${lagSeconds} s` : waitingShare < 1 ? "with no delay" : "at once"}${waitingShare < 1 ? ", in several steps" : ""}`;
   return sentences(
-    `A replay of its own settings is ${formatError(modelError)} off the bill, ${formatError(hourlyError)} hour by hour, and ${formatError(elapsedError)} off the jobs' time.`,
+    `The forecasts are simulated. A replay of its own settings is ${formatError(modelError)} off the bill, ${formatError(hourlyError)} hour by hour, and ${formatError(elapsedError)} off the jobs' time.`,
     parts.usedAutoscale.slotHours + parts.idleAutoscale.slotHours > 0 &&
-      `The fitted autoscaler aims for ${formatShare(overshoot)} of the demand${waitingShare < 1 ? " in several steps" : ""}, reacts in ${lagSeconds} s, and ` +
-        (fluid ? "does not hold its slots." : `holds its slots for ${holdSeconds} s.`),
+      `To match the bill, the simulation adds ${overshoot === 1 ? "" : `${formatShare(overshoot)} of `}the slots that jobs need ${when}, and ` +
+        (fluid ? "releases them as soon as they are idle." : `keeps them for at least ${holdSeconds} s.`),
   );
 }
 
@@ -184,8 +187,10 @@ function describeEffect(proposal: Proposal, reservation: ReservationCapacity): s
   const savedUsd = reservation.current.usd - usd;
   const amount = `${formatUsd(Math.abs(savedUsd))} in this period, or ${formatUsd(Math.abs(usdPerMonth(savedUsd, reservation)))} in 30 days`;
   const percent = Math.round(100 * (slowdown - 1));
+  const saves =
+    reservation.mayMissProjects && proposal.baseline < reservation.current.baseline ? "saves up to" : "saves";
   return sentences(
-    Math.abs(savedUsd) < 0.005 ? "It costs the same." : `It ${savedUsd > 0 ? "saves" : "costs a further"} ${amount}.`,
+    Math.abs(savedUsd) < 0.005 ? "It costs the same." : `It ${savedUsd > 0 ? saves : "costs a further"} ${amount}.`,
     percent === 0
       ? "Jobs take as long as today."
       : `Jobs take ${Math.abs(percent)}% ${percent > 0 ? "more" : "less"} time in total.`,
@@ -245,10 +250,31 @@ export const projectTable = ({ projects }: CapacityResult): Table<ProjectCapacit
   ],
 });
 
+/** A smaller gap between the two ways of billing is within the error of the estimate. */
+const LARGE_GAP = 1.5;
+
+/** Says why the project with the largest gain from a change of billing has it. */
+function describeGain(projects: readonly ProjectCapacity[], billing: ProjectCapacity["billing"]): string | undefined {
+  const gains = projects.flatMap((row) => {
+    const { onDemandUsd, editionsUsd, unpricedJobs, slotHours } = row;
+    if (row.billing !== billing || editionsUsd === null || unpricedJobs > 0 || slotHours === 0) return [];
+    const [today, other] = billing === "editions" ? [editionsUsd, onDemandUsd] : [onDemandUsd, editionsUsd];
+    return today >= LARGE_GAP * other && today - other >= 1 ? { ...row, editionsUsd, gainUsd: today - other } : [];
+  });
+  const most = largest(gains, ({ gainUsd }) => gainUsd);
+  if (!most) return undefined;
+  const [name, rate] = [most.project ?? "An unnamed project", (usd: number) => formatUsd(usd / most.slotHours)];
+  return billing === "editions"
+    ? `${name} would cost less on demand than at today's setting. For each slot-hour that its jobs use, it pays ${rate(most.editionsUsd)} with the idle slots, and the bytes that they read would cost ${rate(most.onDemandUsd)}.`
+    : `${name} would cost less on editions, which bill slot time and not bytes. Its jobs read many bytes with little work: they pay ${rate(most.onDemandUsd)} for each slot-hour, against ${rate(most.editionsUsd)} there.`;
+}
+
 export const listProjectNotes = ({ projects }: CapacityResult): string[] =>
   [
+    describeGain(projects, "editions"),
     projects.some(({ billing }) => billing === "editions") &&
       "A project on editions has its share of the bill, idle slots included. Moving it does not shrink a baseline or a commitment.",
+    describeGain(projects, "on-demand"),
     projects.some(({ billing }) => billing === "on-demand") &&
       `For a project on demand, editions means an Enterprise reservation of its own that autoscales from 0 to ${formatCount(ON_DEMAND_SLOTS)} slots, idle slots included. No bill was there to check that against.`,
     projects.some(({ unpricedJobs, jobs }) => unpricedJobs > 0 && unpricedJobs < jobs) &&

@@ -252,7 +252,7 @@ it("lists a large incident as its total and its worst findings, so that other pr
   };
   const text = renderStatus({ ...rest, findings }, view);
   expect(text).toContain(
-    "CRITICAL  A table has grown: 40 workloads affected\n          incident big · 40 findings · about $400 a week in all",
+    "CRITICAL  A table has grown: 40 workloads affected\n          incident big · 40 findings · in all about $400 a week",
   );
   expect(text.match(/\w+(?= costs more)/g)).toEqual(["m0", "m1", "m10", "alone"]);
   expect(text).toContain("and 37 more: slotwatch status big\n\nCRITICAL  alone");

@@ -172,6 +172,14 @@ describe("advice", () => {
     expect(recommended).toMatchObject({ baseline: 0, max: 300, fluid: true, slowdown: 1, ddl: undefined });
   });
 
+  it("keeps a ceiling that costs nothing", async () => {
+    const chains = queries({ to: HOURS, gap: 200, width: 200, seconds: 10 });
+    const { recommended } = await askFirst(viewsOf([{ max: 1000, chains }], { ...WORLD, lag: 0 }), {
+      maxSlowdown: 1.01,
+    });
+    expect(recommended).toMatchObject({ max: 1000, fluid: true });
+  });
+
   it("keeps the hold where fluid scaling's lag would slow short queries", async () => {
     const chains = queries({ to: HOURS, gap: 5, width: 30, seconds: 3 });
     const { recommended } = await askFirst(viewsOf([{ max: 500, chains }], { ...WORLD, lag: 3 }));

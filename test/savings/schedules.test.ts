@@ -26,6 +26,15 @@ describe("unread-builds", () => {
   });
 
   it.each([
+    [[0, 1, 2, 3, 4], "Run it 5 times a week, Monday to Friday."],
+    [[0, 3], "Run it twice a week, on Monday and Thursday."],
+    [range(7), "Run it once a day. "],
+  ])("names the days of the week, for reads on days %j", async (days, words) => {
+    const read = (at, day, hour) => hour === 6 && days.includes(day % 7) && dashboard(at(0.5), "marts.scores");
+    expect((await savingsOf(hourly(read))).savings[0].fixes[0].detail).toContain(words);
+  });
+
+  it.each([
     ["SELECT id FROM `shop.raw.marks`", ["unread-builds marts.scores"]],
     ["SELECT id FROM `shop.raw.marks` WHERE loaded_at > @run_time", []],
     ["SELECT id, CURRENT_TIMESTAMP() AS taken FROM `shop.raw.marks`", []],

@@ -18,7 +18,7 @@ export const renderIncidentHeadline = (incident: Incident, terminal: Terminal): 
 /** The headline, and below it the id and the total cost. */
 export function renderIncidentHeading(incident: Incident, terminal: Terminal): string {
   const cost = incident.findings[0].status === "open" && describeTotalImpact(incident.impact);
-  const details = [`incident ${incident.id}`, plural(incident.findings.length, "finding"), cost && `${cost} in all`];
+  const details = [`incident ${incident.id}`, plural(incident.findings.length, "finding"), cost && `in all ${cost}`];
   return [
     renderIncidentHeadline(incident, terminal),
     wrap(colorsOf(terminal).dim(plain(details.filter(Boolean).join(" · "))), terminal, INDENT),

@@ -25,8 +25,8 @@ const RESCHEDULE: Fix = {
 const RESIZE: Fix = {
   title: "Raise the reservation's maximum, or split it",
   detail:
-    "A higher autoscaling maximum costs money only while it is used. A reservation of their own shields urgent jobs. " +
-    "Not before you have looked at who held the slots: one wasteful query is cheaper to fix.",
+    "A higher maximum helps only if the reservation reaches it, which `slotwatch capacity` shows. A reservation of " +
+    "their own shields urgent jobs. First look at who held the slots: one wasteful query is cheaper to fix.",
 };
 
 const RESERVE: Fix = {

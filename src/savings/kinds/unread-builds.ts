@@ -1,4 +1,5 @@
 // Finds tables that are rebuilt more often than they are read.
+import { WEEKDAYS, weekdayOf } from "../../base/calendar.js";
 import { sumOf } from "../../base/statistics.js";
 import { sentences } from "../../base/text.js";
 import { DAY, HOUR, WEEK, plural } from "../../base/units.js";
@@ -71,6 +72,16 @@ function findDemand(table: Table, known: ReadonlyMap<Table, Demand>, view: Savin
   return needed <= (1 - MIN_SPARE_SHARE) * runs ? { builder, runs, needed, hours, isUpstream } : undefined;
 }
 
+/** `Monday to Friday`, or `on Monday and Thursday`. Nothing if it is needed every day. */
+function describeDays({ hours }: Demand, { calendar }: SavingsView): string | false {
+  const days = [...new Set(hours.map((ms) => weekdayOf(calendar.dayOf(ms))))].sort((a, b) => a - b);
+  const names = days.flatMap((day) => WEEKDAYS[day] ?? []);
+  if (days.length === 0 || days.length === WEEKDAYS.length) return false;
+  return days.length > 2 && days.at(-1) === (days[0] ?? 0) + days.length - 1
+    ? `${names[0]} to ${names.at(-1)}`
+    : `on ${new Intl.ListFormat("en-GB").format(names)}`;
+}
+
 function describeTimes({ hours }: Demand, { calendar }: SavingsView): string {
   const times = [...new Set(hours.map((ms) => Math.floor((calendar.localMs(ms) % DAY) / HOUR)))].sort((a, b) => a - b);
   const [first, last] = [times[0], times.at(-1)].map((hour) => `${String(hour).padStart(2, "0")}:00`);
@@ -109,7 +120,7 @@ export const unreadBuilds: SavingKind = {
             reschedule(
               builder.statement.identity.tool,
               "Rebuild it only before it is read",
-              `Run it ${formatRate(needed)}.`,
+              `Run it ${[formatRate(needed), describeDays(demand, view)].filter(Boolean).join(", ")}.`,
             ),
           ],
         }),

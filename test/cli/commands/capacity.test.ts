@@ -19,6 +19,24 @@ it("prints the bill, the model's error, and the advice with its statements", asy
   expect(stdout.split("\n").filter((line) => line.length > 100)).toEqual([]);
 });
 
+it.each([
+  ["a baseline, which a project that was not read may use", 300, /It saves up to \$/],
+  ["no baseline", 0, /It saves \$/],
+])("claims only the saving that it knows, with %s", async (_, baseline, words) => {
+  const { result } = await reportOn(viewsOf([{ baseline, max: 1000, chains: dashboards() }], WORLD));
+  expect(renderCapacity(result, calendarIn("UTC"), { width: 100, color: false })).toMatch(words);
+});
+
+it.each([
+  [2 ** 42, true],
+  [2 ** 30, false],
+])("explains a large gain from editions, for queries of %d bytes", async (total_bytes_billed, gains) => {
+  const own = viewsOf([{ id: null, baseline: 2000, max: 2000, chains: dashboards() }], WORLD);
+  const { result } = await reportOn({ ...own, jobs: own.jobs.map((job) => ({ ...job, total_bytes_billed })) });
+  const text = renderCapacity(result, calendarIn("UTC"), { width: 500, color: false });
+  expect(/bi would cost less on editions.*many bytes/.test(text)).toBe(gains);
+});
+
 it("keeps what a forecast's flags leave out", async () => {
   const { stdout } = await capacity("--baseline", "0", "--reservation", "main", "--format", "json");
   expect(JSON.parse(stdout)).toMatchObject({
