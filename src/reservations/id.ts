@@ -1,4 +1,5 @@
 // Parses the id of a reservation.
+import { groupBy } from "../base/collections.js";
 
 /** Where reservations and commitments are administered. */
 export interface AdminScope {
@@ -23,20 +24,26 @@ export const adminKey = ({ adminProject, region }: AdminScope): string => `${adm
 /** The same for every spelling of one reservation's id. */
 export const reservationKey = (reservation: ReservationName): string => `${adminKey(reservation)}/${reservation.name}`;
 
-/** That key for a job. The id of a failover reservation names the region where it was created, wherever the job ran. */
-export function jobReservationKey(job: {
-  readonly reservation?: string;
+/** The id of a failover reservation names the region where it was created, wherever the job ran. */
+interface ReservedJob {
+  readonly reservation?: string | null;
   readonly region?: string;
-}): string | undefined {
+}
+
+export function jobReservationKey(job: ReservedJob): string | undefined {
   const name = parseReservationId(job.reservation ?? "");
   return name && reservationKey({ ...name, region: job.region ?? name.region });
 }
 
-/** The admin projects and regions that some reservations belong to, each once. */
-export function adminScopesOf(ids: readonly string[]): AdminScope[] {
-  const names = ids.flatMap((id) => parseReservationId(id) ?? []);
-  const scopes = new Map(
-    names.map(({ adminProject, region }) => [adminKey({ adminProject, region }), { adminProject, region }]),
-  );
+/** The admin projects and regions that bill these jobs, each once. After a failover, both regions do. */
+export function adminScopesOf(jobs: readonly ReservedJob[]): AdminScope[] {
+  const scopes = new Map<string, AdminScope>();
+  for (const [job] of groupBy(jobs, ({ reservation, region }) => `${reservation} ${region}`).values()) {
+    const name = parseReservationId(job.reservation ?? "");
+    if (!name) continue;
+    const { adminProject } = name;
+    for (const region of [name.region, job.region ?? name.region])
+      scopes.set(adminKey({ adminProject, region }), { adminProject, region });
+  }
   return [...scopes.values()].sort((a, b) => adminKey(a).localeCompare(adminKey(b)));
 }

@@ -3,7 +3,7 @@ import { type Calendar, startOfDay } from "../base/calendar.js";
 import { HOUR, floorTo } from "../base/units.js";
 import type { Batch } from "../engine/batch.js";
 import type { HeldHour } from "../reservations/held.js";
-import { adminKey, parseReservationId } from "../reservations/id.js";
+import { type AdminScope, adminKey, adminScopesOf } from "../reservations/id.js";
 import type { UsageHistory } from "../usage/history/history.js";
 import type { Source } from "./source.js";
 
@@ -28,9 +28,9 @@ export function createHeldReader(
   const [asked, warnings] = [new Set<string>(), [] as string[]];
   let bytesBilled = 0;
 
-  async function read(reservations: readonly string[], fromMs?: number) {
+  async function read(admins: readonly AdminScope[], fromMs?: number) {
     // An export can go on past its last job, and the next export will not have those hours.
-    const held = await source.held({ reservations, fromMs, toMs: isOfFiles ? Infinity : nowMs, offsetMs });
+    const held = await source.held({ admins, fromMs, toMs: isOfFiles ? Infinity : nowMs, offsetMs });
     bytesBilled += held.bytesBilled;
     warnings.push(...held.warnings);
     for (const admin of held.unread) {
@@ -41,27 +41,26 @@ export function createHeldReader(
     return held;
   }
 
-  async function readAdmin(key: string, reservation: string): Promise<HeldHour[]> {
+  async function readAdmin({ adminProject, region }: AdminScope): Promise<HeldHour[]> {
+    const key = adminKey({ adminProject, region });
     const untilMs = timelines.get(key)?.untilMs;
     const { hours, unread } = await read(
-      [reservation],
+      [{ adminProject, region }],
       untilMs && floorTo(untilMs - REREAD_MS - offsetMs, HOUR) + offsetMs,
     );
     // One that has no reservation left is read no more, until a job names it.
     if (unread.length === 0 && hours.length === 0) timelines.delete(key);
-    else if (unread.length === 0) timelines.set(key, { reservation, untilMs: nowMs });
+    else if (unread.length === 0) timelines.set(key, { adminProject, region, untilMs: nowMs });
     return hours;
   }
 
   function listReads({ summaries }: Batch): Promise<HeldHour[]>[] {
     const isNew = (key: string) => !asked.has(key) && asked.add(key);
     if (isOfFiles) return isNew("") ? [read([]).then(({ hours }) => hours)] : [];
-    const named = new Set(Array.from(timelines.values(), ({ reservation }) => reservation));
-    for (const { shares } of summaries) for (const { reservation } of shares) if (reservation) named.add(reservation);
-    return [...named].flatMap((reservation) => {
-      const admin = parseReservationId(reservation);
-      return admin && isNew(adminKey(admin)) ? [readAdmin(adminKey(admin), reservation)] : [];
-    });
+    const jobs = summaries.flatMap(({ identity: { region }, shares }) =>
+      shares.map(({ reservation }) => ({ reservation, region })),
+    );
+    return [...timelines.values(), ...adminScopesOf(jobs)].filter((admin) => isNew(adminKey(admin))).map(readAdmin);
   }
 
   return {

@@ -80,8 +80,8 @@ export interface Feed {
 export interface HeldRequest extends Omit<HeldPeriod, "fromMs"> {
   /** By default, where the jobs of this source begin. */
   readonly fromMs?: number;
-  /** The ids that jobs named. They give the admin projects and regions to read. Files return all that they have. */
-  readonly reservations: readonly string[];
+  /** Files return all that they have. */
+  readonly admins: readonly AdminScope[];
 }
 
 export interface UnreadAdmin extends AdminScope {

@@ -13,7 +13,7 @@ const at = (clock: string) => `2026-04-01T${clock}Z`;
 async function held(rows, request = {}, options = {}) {
   const source = await openRowSource([row(), ...rows], { ...parseConfig({}), ...options });
   expect(source.notes().unreadable).toEqual([]);
-  return source.held({ reservations: [], fromMs: 0, toMs: Infinity, offsetMs: 0, ...request });
+  return source.held({ admins: [], fromMs: 0, toMs: Infinity, offsetMs: 0, ...request });
 }
 
 /** The totals in slot-seconds. */

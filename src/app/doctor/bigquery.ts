@@ -131,7 +131,9 @@ export async function checkBigQuery(config: Config, nowMs: number, address: stri
   if (discovery) checks.unshift(discovery.check);
   if (readable) checks.push(await checkQueries(config, readable, nowMs));
   if (probes.length === 0) return checks;
-  const admins = adminScopesOf(probes.flatMap(({ reservations }) => reservations));
+  const admins = adminScopesOf(
+    probes.flatMap(({ reservations, region }) => reservations.map((reservation) => ({ reservation, region }))),
+  );
   return [
     ...checks,
     ...(await pLimit(config.bigquery.concurrency).map(admins, (scope) => checkAdmin(config, scope, nowMs, address))),

@@ -99,7 +99,7 @@ export async function readCapacity(
   await Promise.all(reads).finally(() => stop.abort());
   const demand = collector.finish();
 
-  const admins = adminScopesOf([...new Set(demand.jobs.map(({ reservation = "" }) => reservation))]);
+  const admins = adminScopesOf(demand.jobs);
   const adminClient = await openAdminClient(config);
   const history = await readReservations(adminClient, admins, { fromMs, toMs }, { bySecond: true });
   const [failed] = history.unread;

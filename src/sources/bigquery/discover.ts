@@ -19,8 +19,16 @@ import { RETENTION_MS } from "./windows.js";
 /** No view lists the regions in use, so all are searched. With hourly cycles, that is once a day. */
 const SEARCH_EVERY_MS = 23 * HOUR;
 
-/** Google prices these regions, and opens them only to some accounts. So it is no news that one cannot be searched. */
-const RESTRICTED_REGIONS = new Set(["asia-southeast4", "me-central2", "us-east7", "us-west8"]);
+/** Google opens these regions only to some accounts. So it is no news that one cannot be searched. */
+const RESTRICTED_REGIONS = new Set([
+  "asia-southeast4",
+  "europe-west5",
+  "me-central2",
+  "us-central2",
+  "us-east7",
+  "us-west8",
+]);
+const ALL_REGIONS = [...PRICED_REGIONS, ...RESTRICTED_REGIONS];
 
 /** Long enough for a project whose jobs run once a month. */
 const FORGET_MS = 40 * DAY;
@@ -59,7 +67,7 @@ export async function discoverProjects(
   const isWanted = createScopeFilter(config);
   const known = groupBy(memory?.scopes.filter(isWanted) ?? [], ({ region }) => region);
   const searches = !memory || Math.abs(nowMs - memory.searchedMs) >= SEARCH_EVERY_MS;
-  const regions = config.discover?.regions ?? [...new Set([...known.keys(), ...(searches ? PRICED_REGIONS : [])])];
+  const regions = config.discover?.regions ?? [...new Set([...known.keys(), ...(searches ? ALL_REGIONS : [])])];
   const backfillMs = nowMs - config.bigquery.backfill;
   const failures = new Map<string, BigQueryError>();
 

@@ -13,6 +13,7 @@ import { continuousQuery } from "./continuous.js";
 import { demandQuery, namesQuery } from "./demand-query.js";
 import { BigQueryError, asResult } from "./errors.js";
 import { EXPORTED_VIEWS, exportQuery } from "./export-query.js";
+import { MAX_PROJECTS } from "./grouped-slices.js";
 import { inspectQuery } from "./jobs.js";
 import { countQuery } from "./late-jobs.js";
 import { usesQuery } from "./neighbours.js";
@@ -43,6 +44,8 @@ export function listQueries(config: Config, scope: Scope, nowMs: number): [name:
   ];
   const totals = totalsQuery(scope, bounds, calendarOf(config));
   const parent = parentOf(config);
+  // BigQuery may refuse a query for its size alone, so this one has as many views as a cycle's.
+  const others = Array.from({ length: MAX_PROJECTS - 1 }, () => lookup);
   return [
     named(summaryQuery(scope, bounds, config)),
     named(summaryQuery(scope, bounds, config, { plans: false }), "without plans"),
@@ -75,7 +78,7 @@ export function listQueries(config: Config, scope: Scope, nowMs: number): [name:
           named(activityQuery(parent, scope.region, range, false)),
           named(activityQuery(parent, scope.region, range, true), "in a new region"),
           named(accessQuery([scope, scope], nowMs)),
-          named(summaryQuery(scope, bounds, config, { plans: true, others: [lookup] }), "of several projects"),
+          named(summaryQuery(scope, bounds, config, { plans: true, others }), "of several projects"),
           named(inParentView(totals, parent, scope), `from ${parent.name}`),
           named(sharingQuery(parent, scope.region, { ...window, resource: "slots" })),
         ]

@@ -1,17 +1,17 @@
-// Reads the same slice of many projects in one query, and each by itself if that fails.
+// Reads the same slice of many projects in one query, and of fewer if that fails.
 import { setTimeout as sleep } from "node:timers/promises";
 import { groupBy } from "../../base/collections.js";
 import { sumOf } from "../../base/statistics.js";
 import type { Config } from "../../config/index.js";
 import { type Client, NO_QUERY_COST } from "./client.js";
-import { BigQueryError, asResult } from "./errors.js";
+import { BigQueryError, asResult, isTemporary } from "./errors.js";
 import { MAX_SLICE_ROWS } from "./pace.js";
 import { type ReadSlice, type SliceRequest, boundsOf, newSummaryReader } from "./slice.js";
 import { summaryQuery } from "./summary-query.js";
 import type { Scope } from "../../workloads/scope.js";
 
-/** More projects would save few queries, and one that fails would cost a query for each. */
-const MAX_PROJECTS = 25;
+/** More projects would save few queries, and one that is slow would hold them all up. */
+export const MAX_PROJECTS = 25;
 /** Few enough that their rows are likely to fit in one slice. */
 const MAX_JOBS = 2 * MAX_SLICE_ROWS;
 /** How long a request waits for others like it. */
@@ -27,9 +27,13 @@ interface Member {
 /** A project's part of the result. When there is none, it must be read by itself. */
 export type GroupedRead = (member: Member, config: Config, signal?: AbortSignal) => Promise<ReadSlice | undefined>;
 
-async function readGroup(client: Client, members: readonly Member[], config: Config, signal?: AbortSignal) {
+async function readGroup(
+  client: Client,
+  members: readonly [Member, ...Member[]],
+  config: Config,
+  signal?: AbortSignal,
+) {
   const [first, ...rest] = members;
-  if (!first || rest.length === 0) return undefined;
   const others = rest.map(({ scope, request }) => ({ scope, created: boundsOf(request).created }));
   const query = summaryQuery(first.scope, boundsOf(first.request), config, { plans: true, others });
   const newReader = () => {
@@ -56,9 +60,36 @@ async function readGroup(client: Client, members: readonly Member[], config: Con
 }
 
 /** The client must have a billing project, and must count the bytes that its queries bill. */
-export function createGroupedRead(client: Client): GroupedRead {
+export function createGroupedRead(client: Client, warn: (sentence: string, topic: string) => void): GroupedRead {
   /** The groups that can still be joined, by what their members must have in common. */
-  const forming = new Map<string, { members: Member[]; result: ReturnType<typeof readGroup> }>();
+  const forming = new Map<string, { members: Member[]; slices: ReturnType<typeof readInHalves> }>();
+
+  /** One slice for each member. A group that fails is tried in halves, unless each try would be another long wait. */
+  async function readInHalves(
+    members: readonly Member[],
+    config: Config,
+    signal?: AbortSignal,
+  ): Promise<(ReadSlice | undefined)[]> {
+    const [first, second, ...rest] = members;
+    if (!first || !second) return members.map(() => undefined);
+    const result = await readGroup(client, [first, second, ...rest], config, signal);
+    if (result instanceof BigQueryError) {
+      if (isTemporary(result) || result.kind === "timeout") return members.map(() => undefined);
+      if (result.kind === "refused" || result.kind === "over-cap")
+        warn(
+          `A query of several projects failed, so fewer were read at a time, with more queries. ${result.message}`,
+          "groups",
+        );
+    } else if (result.reader.fits) {
+      const cost = { ...NO_QUERY_COST, elapsedMs: result.cost.elapsedMs };
+      return members.map(({ scope }) => {
+        const own = result.reader.readers.get(scope.project)?.finish();
+        return own && { ...own, cost };
+      });
+    }
+    const halves = [members.slice(0, members.length >> 1), members.slice(members.length >> 1)];
+    return (await Promise.all(halves.map((half) => readInHalves(half, config, signal)))).flat();
+  }
 
   return async (member, config, signal) => {
     if (member.jobs > MAX_JOBS) return undefined;
@@ -70,16 +101,13 @@ export function createGroupedRead(client: Client): GroupedRead {
       sumOf([member, ...group.members], ({ jobs }) => jobs) > MAX_JOBS
     ) {
       const members: Member[] = [];
-      const result = sleep(WAIT_MS).then(() => {
+      const slices = sleep(WAIT_MS).then(() => {
         if (forming.get(key)?.members === members) forming.delete(key);
-        return readGroup(client, members, config, signal);
+        return readInHalves(members, config, signal);
       });
-      forming.set(key, (group = { members, result }));
+      forming.set(key, (group = { members, slices }));
     }
-    group.members.push(member);
-    const result = await group.result;
-    if (!result || result instanceof BigQueryError || !result.reader.fits) return undefined;
-    const own = result.reader.readers.get(member.scope.project)?.finish();
-    return own && { ...own, cost: { ...NO_QUERY_COST, elapsedMs: result.cost.elapsedMs } };
+    const place = group.members.push(member) - 1;
+    return (await group.slices)[place];
   };
 }

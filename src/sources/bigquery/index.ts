@@ -5,7 +5,6 @@ import { sum } from "../../base/statistics.js";
 import type { Config } from "../../config/index.js";
 import type { Window } from "../../findings/finding.js";
 import { heldHours } from "../../reservations/bill.js";
-import { adminScopesOf } from "../../reservations/id.js";
 import { type Scope, scopeKey, scopesOf } from "../../workloads/scope.js";
 import type { Discovered, DiscoveryRequest, Source } from "../source.js";
 import { withinBilledBytes } from "./byte-cap.js";
@@ -72,7 +71,7 @@ export async function openBigQuerySource(config: Config, options: BigQuerySource
       "costed and not judged",
     ))
       warn(sentence);
-    const [readGrouped, totalsClient] = [createGroupedRead(shared), throughParent(client, parent)];
+    const [readGrouped, totalsClient] = [createGroupedRead(shared, warn), throughParent(client, parent)];
     const feeds = watched.map(({ project, region, activity, unreadable }) =>
       feedOf(
         { project, region },
@@ -102,8 +101,7 @@ export async function openBigQuerySource(config: Config, options: BigQuerySource
     sharedBytesBilled: () => sharedBytes,
     async held(asked) {
       const request = { ...asked, fromMs: asked.fromMs ?? asked.toMs - config.bigquery.backfill };
-      const admins = adminScopesOf(request.reservations);
-      const read = await readReservations(await adminClient(), admins, request, { signal: closing.signal });
+      const read = await readReservations(await adminClient(), request.admins, request, { signal: closing.signal });
       const { hours, warnings } = heldHours(read, request);
       return { hours, bytesBilled: read.bytesBilled, warnings: [...read.warnings, ...warnings], unread: read.unread };
     },

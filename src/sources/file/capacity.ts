@@ -20,7 +20,7 @@ function exportCommand(view: string, project: string | undefined, region: string
 /** A sentence for each admin project that jobs name, and that has no timeline. */
 function describeMissingAdmins({ jobs }: Demand, timelines: readonly ReservationTimeline[]): string[] {
   const read = new Set(timelines.map(adminKey));
-  return adminScopesOf([...new Set(jobs.map(({ reservation = "" }) => reservation))])
+  return adminScopesOf(jobs)
     .filter((scope) => !read.has(adminKey(scope)))
     .map(
       (scope) =>

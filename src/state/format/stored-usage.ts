@@ -8,7 +8,7 @@ export interface StoredUsage {
     key: string,
     { project?: string; region?: string; sinceMs?: number; lastHourMs?: number; closedUntilMs: number },
   ][];
-  timelines: [admin: string, { reservation: string; untilMs: number }][];
+  timelines: [admin: string, { adminProject: string; region: string; untilMs: number }][];
   jobIdCounts: [day: number, count: number][];
   withoutIds: [project: string, { fromMs: number; toMs: number }][];
   continuous: [jobId: string, { slotMs: number; untilMs: number }][];

@@ -2,6 +2,7 @@
 import { addMonths, isoDay } from "../../base/calendar.js";
 import { DAY } from "../../base/units.js";
 import type { HeldHour } from "../../reservations/held.js";
+import type { AdminScope } from "../../reservations/id.js";
 import type { Origin } from "../../workloads/accounts.js";
 import type { DayRange } from "../days.js";
 import type { ContinuousCounts } from "./continuous.js";
@@ -30,8 +31,8 @@ export interface UsageHistory {
   readonly parts: Map<string, UsagePart | undefined>;
   /** By the key of each project and region. */
   readonly scopes: Map<string, ScopeUsage>;
-  /** By admin project and region: one of its reservations, and how far its timeline has been read. */
-  readonly timelines: Map<string, { readonly reservation: string; readonly untilMs: number }>;
+  /** By admin project and region: how far its timeline has been read. */
+  readonly timelines: Map<string, AdminScope & { readonly untilMs: number }>;
   /** By the UTC day of their creation: how many ids of jobs are kept. */
   readonly jobIdCounts: Map<number, number>;
   /** By project, or under "" for any: the jobs that ended in this period were counted, and their ids are not kept. */

@@ -251,6 +251,18 @@ describe("projects that share a query", () => {
     expect(await storedJobs(cycles)).toEqual({ a: 3, b: 3, c: 3, d: 3, e: 3 });
   });
 
+  it.each([
+    ["refused", [expect.stringContaining("A query of several projects failed, so fewer were read at a time")]],
+    ["resources", []],
+  ])("are read in halves when the whole group's query is %s", async (kind, warnings) => {
+    bigquery.rows = projects.map((project) => job(project, "01T00:30"));
+    // Only a query of five views has this parameter.
+    bigquery.fail({ kind, sql: "@created_4" });
+    const cycles = schedule(settings());
+    expect(await cycles.at(april("01T01:05"))).toMatchObject({ ok: true, jobsRead: 5, warnings });
+    expect(projectsIn(sent("summaries")).slice(-2).sort()).toEqual(["a,b", "c,d,e"]);
+  });
+
   it("share one alert when they all fail, and one when they recover", async () => {
     bigquery.rows = projects.flatMap((project) => [0, 1, 2, 3].map((hour) => job(project, `01T0${hour}:30`)));
     const cycles = schedule(settings());

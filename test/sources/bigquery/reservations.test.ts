@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { HOUR, MIB, MINUTE } from "../../../src/base/units.js";
 import { checkBigQuery } from "../../../src/app/doctor/bigquery.js";
+import { adminScopesOf } from "../../../src/reservations/id.js";
 import { openFileSource, openRowSource } from "../../../src/sources/file/index.js";
 import { viewSchema } from "../../rig/bigquery-views.js";
 import { slotwatch } from "../../rig/cli.js";
@@ -9,11 +10,12 @@ import { row } from "../../rig/rows.js";
 import { csv, ndjson, save } from "../file/files.js";
 import { april, useBigQuery } from "./setup.js";
 
-const { bigquery, configOf, open } = await useBigQuery();
+const { bigquery, configOf, open, schedule } = await useBigQuery();
 
 const at = (clock: string) => `2026-04-01T${clock}Z`;
 const OTHER = "other-admin:EU.main";
-const REQUEST = { reservations: [MAIN, OTHER], fromMs: april("01T12:00"), toMs: april("01T14:00"), offsetMs: 0 };
+const adminsOf = (...ids) => adminScopesOf(ids.map((reservation) => ({ reservation })));
+const REQUEST = { admins: adminsOf(MAIN, OTHER), fromMs: april("01T12:00"), toMs: april("01T14:00"), offsetMs: 0 };
 
 const main = reservationRows(at("11:30:00"), 180, {
   baseline: changing([at("11:00:00"), 100], [at("12:40:17"), 300]),
@@ -50,7 +52,7 @@ it.each([0, 45 * MINUTE])("gives the same hours and warnings as the files, at an
 
 it("reads each admin project once, from a watched project, and gets a row for each hour and setting", async () => {
   bigquery.reset({ reservations: main });
-  await held({ ...REQUEST, reservations: [MAIN, "admin:US.adhoc", "default-pipeline"] });
+  await held({ ...REQUEST, admins: adminsOf(MAIN, "admin:US.adhoc", "default-pipeline") });
   expect(bigquery.queries).toMatchObject([
     { labels: { slotwatch: "reservations" }, project: "admin", billingProject: "shop" },
     { labels: { slotwatch: "commitments" }, project: "admin", billingProject: "shop" },
@@ -58,14 +60,26 @@ it("reads each admin project once, from a watched project, and gets a row for ea
   expect(bigquery.queries[0].bytesReturned).toBeLessThan(JSON.stringify(main).length / 20);
 });
 
+it("reads both regions of a reservation that has failed over, and goes on reading them when its jobs stop", async () => {
+  const second = reservationRows(at("11:30:00"), 180, { id: MAIN, region: "eu", is_creation_region: false });
+  bigquery.reset({
+    rows: [row({ region: "eu", reservation_id: MAIN, creation_time: april("01T12:10") })],
+    reservations: [...main, ...second],
+  });
+  const cycles = schedule({ projects: [{ id: "shop", regions: ["eu"] }] });
+  for (const time of ["01T13:00", "01T18:00"]) await cycles.at(april(time));
+  const read = bigquery.queries.filter(({ labels }) => labels.slotwatch === "reservations");
+  expect(read.map(({ location }) => location).sort()).toEqual(["EU", "EU", "US", "US"]);
+});
+
 it("asks nothing when no job named a reservation", async () => {
-  expect(await held({ ...REQUEST, reservations: [] })).toEqual({ hours: [], bytesBilled: 0, warnings: [], unread: [] });
+  expect(await held({ ...REQUEST, admins: [] })).toEqual({ hours: [], bytesBilled: 0, warnings: [], unread: [] });
 });
 
 it("reads the other admin projects when one is denied, or is no project's id", async () => {
   bigquery.reset({ reservations, commitments });
   bigquery.fail({ kind: "denied", project: "other-admin" });
-  const { hours, unread } = await held({ ...REQUEST, reservations: [MAIN, OTHER, "x` UNION:US.main"] });
+  const { hours, unread } = await held({ ...REQUEST, admins: adminsOf(MAIN, OTHER, "x` UNION:US.main") });
   expect(hours.map(({ adminProject }) => adminProject)).toEqual(["admin", "admin"]);
   expect(unread.map(({ region, error }) => [region, error.message])).toEqual([
     ["eu", expect.stringContaining("Grant roles/bigquery.resourceViewer on other-admin")],

@@ -19,7 +19,7 @@ const open = (...contents) =>
 
 async function read(...contents) {
   const source = await open(...contents);
-  const { hours } = await source.held({ reservations: [], fromMs: 0, toMs: Infinity, offsetMs: 0 });
+  const { hours } = await source.held({ admins: [], fromMs: 0, toMs: Infinity, offsetMs: 0 });
   return { hours, notes: source.notes() };
 }
 
