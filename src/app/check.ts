@@ -5,22 +5,29 @@ import type { CheckResult } from "../check/result.js";
 import { type Settings, calendarOf } from "../engine/settings.js";
 import { type EngineState, readUntilMs } from "../engine/state.js";
 import { createRuleRegistry } from "../rules/registry.js";
+import { daysOfBill, readBills } from "../savings/bill.js";
 import type { Source } from "../sources/source.js";
 import type { Store } from "../state/index.js";
 import { replay } from "./replay.js";
 import { loadExistingState } from "./stored-state.js";
 
 function checkIn(state: EngineState, settings: Settings, builds: Builds, more: readonly string[]): CheckResult {
-  const context = { calendar: calendarOf(settings), pricing: settings.pricing, nowMs: readUntilMs(state) ?? 0 };
+  const calendar = calendarOf(settings);
+  const billOf = readBills(state, daysOfBill(state, calendar, 1), settings);
+  const context = { calendar, pricing: settings.pricing, billOf, nowMs: readUntilMs(state) ?? 0 };
   const result = checkBuild(builds, state, context);
   return { ...result, warnings: [...result.warnings, ...more] };
 }
 
 export async function checkAgainstState(settings: Settings, store: Store, builds: Builds): Promise<CheckResult> {
-  const { engine, failingSources } = await loadExistingState(store);
+  const calendar = calendarOf(settings);
+  const { engine, failingSources } = await loadExistingState(store, {
+    calendar,
+    days: (state) => daysOfBill(state, calendar, 1),
+  });
   const warnings = failingSources.map(
     ({ source, sinceMs }) =>
-      `The history lacks ${source} since about ${formatTime(sinceMs, calendarOf(settings))}, when cycles began to fail on it.`,
+      `The history lacks ${source} since about ${formatTime(sinceMs, calendar)}, when cycles began to fail on it.`,
   );
   return checkIn(engine, settings, builds, warnings);
 }

@@ -11,7 +11,7 @@ const MODES: Readonly<Record<string, WriteMode>> = {
 };
 
 const isView = ({ code = "" }: ModelBuild) => code.includes("VIEW");
-const isScript = ({ code }: ModelBuild) => code === "SCRIPT";
+export const isScript = ({ code }: ModelBuild): boolean => code === "SCRIPT";
 export const isFullBuild = ({ code = "" }: ModelBuild): boolean => MODES[code] === "replace";
 
 /** `where` is the subject of a sentence: `CI`. */
@@ -50,4 +50,4 @@ export function refuseTarget(model: ModelBuild, { mode, earlier }: Target): stri
 
 /** The statements of production that a build's figures stand for. dbt reports only its last job. */
 export const statementsFor = (model: ModelBuild, { last, earlier }: Target) =>
-  isScript(model) ? [last, ...earlier] : [last];
+  isScript(model) || model.hasEarlierJobs ? [last, ...earlier] : [last];

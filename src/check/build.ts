@@ -13,6 +13,10 @@ export interface ModelBuild {
   readonly bytesProcessed?: number;
   readonly slotMs?: number;
   readonly rows?: number;
+  /** When dbt ran its statements. */
+  readonly ran?: { readonly fromMs: number; readonly toMs: number };
+  /** The figures include the statements before the last, from the job history. */
+  readonly hasEarlierJobs?: boolean;
 }
 
 export interface Build {

@@ -1,13 +1,12 @@
 // Works out what one model's build says about its cost in production.
 import { largest, sumOf } from "../base/statistics.js";
-import { GIB, HOUR, MIB, SECOND, formatBytes, formatRatio, formatSlotTime, plural } from "../base/units.js";
+import { GIB, HOUR, MIB, SECOND, formatBytes, formatRatio, formatSlotTime, formatUsd, plural } from "../base/units.js";
 import { type Cost, listBases, sumCosts } from "../usage/cost.js";
-import type { Pricing } from "../usage/prices.js";
-import { priceWorkloadUse } from "../usage/pricing.js";
 import type { Run } from "../workloads/history/run.js";
 import { isFullBuild, refuseTarget, statementsFor } from "./alike.js";
 import type { ModelBuild } from "./build.js";
-import type { Target } from "./production.js";
+import { type Month, type Prices, priceMonth } from "./month.js";
+import { type Target, isStaging } from "./production.js";
 import type { Change, ModelCheck } from "./result.js";
 import { type Usual, areAlike, findUsual, isUsual } from "./usual.js";
 
@@ -56,8 +55,11 @@ const LARGE_BUILD = { bytes: 250 * GIB, slotMs: 25 * HOUR };
 /** A fall this large is seldom an optimization, unless the same rows are written. */
 const SAMPLE_RATIO = 0.5;
 const SUSPECT_RATIO = 0.1;
+const NOTED_HELD_SHARE = 0.1;
 
 const GIVE_BASE = "If CI reads a sample of the data, give --base.";
+const UNSEEN_STAGING =
+  "Its SQL runs in a job that fills __dbt_tmp, which dbt does not report. Give a history with CI's jobs, as with --project.";
 
 /** What one target pays for the statements that a build stands for. */
 interface Baseline {
@@ -66,21 +68,28 @@ interface Baseline {
   readonly usual: Usual;
   readonly runsPerMonth: number;
   readonly month: Cost;
+  /** For each of its statements. */
+  readonly today: readonly Month[];
 }
 
 /** Returns a reason where there is none. */
-function baselineOf(model: ModelBuild, target: Target, pricing: Pricing): Baseline | string {
+function baselineOf(model: ModelBuild, target: Target, prices: Prices): Baseline | string {
   const { last } = target;
   const runsPerWeek = last.schedule.runsPerWeek();
   if (!runsPerWeek) return "Production has not built it often enough to show how often it runs.";
   const unit = last.billing() === "slots" ? "slot-ms" : "bytes";
-  const parts = statementsFor(model, target).flatMap((one) => findUsual(one, MEASURES[unit].ofRun) ?? []);
+  const runsPerMonth = (runsPerWeek * DAYS_IN_MONTH) / 7;
+  const today = [last, ...target.earlier].flatMap((workload) => {
+    const usual = findUsual(workload, MEASURES[unit].ofRun);
+    const use = { [unit === "bytes" ? "bytes" : "slotMs"]: runsPerMonth * (usual?.mean ?? 0) };
+    return usual ? { workload, usual, ...priceMonth(use, workload, prices) } : [];
+  });
+  const compared = today.filter(({ workload }) => statementsFor(model, target).includes(workload));
+  const parts = compared.map(({ usual }) => usual);
   const main = largest(parts, ({ level }) => level);
   if (!main) return `Production's jobs do not show their ${MEASURES[unit].noun}, as under row-level security.`;
   const usual = { ...main, level: sumOf(parts, ({ level }) => level), mean: sumOf(parts, ({ mean }) => mean) };
-  const runsPerMonth = (runsPerWeek * DAYS_IN_MONTH) / 7;
-  const month = priceWorkloadUse({ [unit === "bytes" ? "bytes" : "slotMs"]: runsPerMonth * usual.mean }, last, pricing);
-  return { target, unit, usual, runsPerMonth, month };
+  return { target, unit, usual, runsPerMonth, month: sumCosts(compared.map(({ cost }) => cost)), today };
 }
 
 const isFarApart = ({ before, after }: Change) =>
@@ -153,9 +162,9 @@ export function compareModel(
   model: ModelBuild,
   base: ModelBuild | undefined,
   targets: readonly [Target, ...Target[]],
-  pricing: Pricing,
+  prices: Prices,
 ): Comparison {
-  const found = targets.map((target) => refuseTarget(model, target) ?? baselineOf(model, target, pricing));
+  const found = targets.map((target) => refuseTarget(model, target) ?? baselineOf(model, target, prices));
   const baselines = found.filter((one) => typeof one !== "string");
   const main = largest(baselines, ({ month }) => month.usd);
   if (!main) {
@@ -171,16 +180,22 @@ export function compareModel(
   const ratio = base || estimate.growth === 0 ? 1 : estimate.build.after / estimate.build.before;
   if (ratio < SAMPLE_RATIO && rows && rows.after < SAMPLE_RATIO * rows.before)
     return refusal(`CI used and wrote far less than production does. ${GIVE_BASE}`, { rows });
+  const unseen = main.target.earlier.filter((one) => !statementsFor(model, main.target).includes(one));
+  // The model's own SQL is in the staging job, so only a rise in the last job says anything.
+  if (estimate.growth <= 0 && unseen.some(({ latest }) => isStaging(latest))) return refusal(UNSEEN_STAGING, { rows });
 
   const priced = baselines.flatMap((one) => {
     const own = estimateFor(one);
     return typeof own === "string" ? [] : { ...one, growth: own.growth };
   });
-  const month = sumCosts(priced.map((one) => one.month));
+  const today = priced.flatMap((one) => one.today);
+  const [month, heldUsd] = [sumCosts(today.map(({ cost }) => cost)), sumOf(today, (one) => one.heldUsd)];
   const notes = [
     ratio < SUSPECT_RATIO && GIVE_BASE,
-    statementsFor(model, main.target).length <= main.target.earlier.length &&
-      "dbt reports only its last job, so a change in the statements before that is not seen.",
+    unseen.length > 0 && "dbt reports only its last job, so this leaves out any change in the statements before that.",
+    heldUsd >= NOTED_HELD_SHARE * month.usd &&
+      heldUsd > 0 &&
+      `${formatUsd(heldUsd)} of today's cost is for autoscaled slots that stay after each run, which does not change.`,
     priced.length > 1 && `This is the sum over ${plural(priced.length, "target")} in production.`,
     priced.length < targets.length &&
       `It leaves out ${plural(targets.length - priced.length, "target")} that could not be compared.`,
@@ -191,7 +206,7 @@ export function compareModel(
     build: { unit: main.unit, ...estimate.build },
     production: {
       runsPerMonth: sumOf(priced, ({ runsPerMonth }) => runsPerMonth),
-      usdPerMonth: month.usd,
+      usdPerMonth: month.usd + heldUsd,
       pricedBy: listBases(month),
     },
     rows,

@@ -3,11 +3,12 @@ import type { Calendar } from "../base/calendar.js";
 import { sumOf } from "../base/statistics.js";
 import { listBuiltFrom } from "../findings/harm.js";
 import { type TableCatalog, type TableGraph, buildGraph } from "../tables/graph.js";
-import type { Pricing } from "../usage/prices.js";
 import { refuseBuild, refusePair } from "./alike.js";
 import type { Build, ModelBuild } from "./build.js";
 import { type Comparison, compareModel, noteNewModel, refusal } from "./compare.js";
-import { type Target, findTargets, indexModels, tableWrittenBy } from "./production.js";
+import { addEarlierJobs } from "./earlier-jobs.js";
+import type { Prices } from "./month.js";
+import { type ModelIndex, type Target, findTargets, indexModels, tableWrittenBy } from "./production.js";
 import type { CheckResult } from "./result.js";
 
 export interface Builds {
@@ -16,14 +17,19 @@ export interface Builds {
   readonly base?: Build;
 }
 
-interface CheckContext {
+interface CheckContext extends Prices {
   readonly calendar: Calendar;
-  readonly pricing: Pricing;
   /** The end of the history. */
   readonly nowMs: number;
 }
 
-function assess(model: ModelBuild, { change, base }: Builds, targets: readonly Target[], pricing: Pricing): Comparison {
+function assess(
+  model: ModelBuild,
+  { change, base }: Builds,
+  targets: readonly Target[],
+  index: ModelIndex,
+  context: CheckContext,
+): Comparison {
   const own = refuseBuild(model, change, "CI");
   if (own) return refusal(own);
   if (targets.length === 0)
@@ -35,7 +41,11 @@ function assess(model: ModelBuild, { change, base }: Builds, targets: readonly T
     return refusal(`Only one of CI and the base ran dbt with ${base.limitedBy ?? change.limitedBy ?? ""}.`);
   const before = base?.models.get(model.id);
   const unlike = base && (refuseBuild(before, base, "The base") ?? (before && refusePair(model, before)));
-  return unlike ? refusal(unlike) : compareModel(model, before, [first, ...others], pricing);
+  if (unlike) return refusal(unlike);
+  const [whole, wholeBefore] = [model, before].map((one) => one && addEarlierJobs(one, index, context.calendar));
+  return whole && (wholeBefore || !before)
+    ? compareModel(whole, wholeBefore, [first, ...others], context)
+    : compareModel(model, before, [first, ...others], context);
 }
 
 function listDownstream(targets: readonly Target[], graph: TableGraph): string[] {
@@ -44,12 +54,16 @@ function listDownstream(targets: readonly Target[], graph: TableGraph): string[]
 }
 
 export function checkBuild(builds: Builds, catalog: TableCatalog, context: CheckContext): CheckResult {
-  const { calendar, pricing, nowMs } = context;
+  const { calendar, nowMs } = context;
   const index = indexModels(catalog.statements.values());
   const graph = buildGraph(catalog, calendar, nowMs);
   const models = Array.from(builds.change.models.values(), (model) => {
     const targets = findTargets(index, model, calendar, nowMs);
-    return { id: model.id, ...assess(model, builds, targets, pricing), downstream: listDownstream(targets, graph) };
+    return {
+      id: model.id,
+      ...assess(model, builds, targets, index, context),
+      downstream: listDownstream(targets, graph),
+    };
   });
   const isBlind = index.size === 0 && models.length > 0;
   return {

@@ -29,10 +29,10 @@ const asLabel = (id: string) =>
     .replace(/[^a-z0-9_-]/g, "_")
     .slice(0, MAX_LABEL_LENGTH);
 
-const tableOf = ({ identity }: Statement) => logicalNameOf(identity.writes ?? "");
+export const tableOf = ({ identity }: Statement) => logicalNameOf(identity.writes ?? "");
 const lastPart = (table: string) => table.slice(table.lastIndexOf(".") + 1);
-const datasetOf = (table: string) => table.split(".").at(-2);
-const isStaging = ({ identity }: Statement) => isStagingName(identity.writes ?? "");
+export const datasetOf = (table: string) => table.split(".").at(-2);
+export const isStaging = ({ identity }: Statement) => isStagingName(identity.writes ?? "");
 
 export type ModelIndex = ReadonlyMap<string | undefined, readonly Statement[]>;
 
@@ -47,7 +47,7 @@ export const indexModels = (statements: Iterable<Statement>): ModelIndex =>
   );
 
 /** A model's hooks carry its id too, and write other tables. A label can be cut to the same text for two models. */
-function findStatements(index: ModelIndex, { id, table }: ModelBuild): readonly Statement[] {
+export function findStatements(index: ModelIndex, { id, table }: ModelBuild): readonly Statement[] {
   const names = [lastPart(stableTableName(table ?? id)), lastPart(id)];
   const writesIt = (statement: Statement) => names.includes(lastPart(tableOf(statement)));
   const labelled = index.get(asLabel(id)) ?? [];

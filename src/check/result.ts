@@ -16,7 +16,7 @@ export interface ModelCheck {
   readonly usdPerMonth: number | null;
   /** What production pays for, in one build: `before` is production's, or the base's. */
   readonly build?: Change & { readonly unit: "bytes" | "slot-ms" };
-  /** The model in production today. */
+  /** All the statements of the model in production today, priced as in `top`. */
   readonly production?: {
     readonly runsPerMonth: number;
     readonly usdPerMonth: number;

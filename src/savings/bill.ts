@@ -18,6 +18,8 @@ export interface Bill {
   heldUsd: number;
 }
 
+export type BillOf = (step: Pick<GraphStep, "statement">) => Bill | undefined;
+
 export const hasTimeline = ({ usage }: EngineState): boolean => listParts(usage).some(({ kind }) => kind === "held");
 
 /** The last whole weeks, whose usage must be loaded. It has no days when there is no timeline to read. */
@@ -27,11 +29,7 @@ export function daysOfBill(state: EngineState, calendar: Calendar, weeks: number
 }
 
 /** A cheap workload may have no rows of its own, and then has the bill of its whole reservation, with nothing held. */
-export function readBills(
-  state: EngineState,
-  days: DayRange,
-  settings: CostSettings,
-): (step: GraphStep) => Bill | undefined {
+export function readBills(state: EngineState, days: DayRange, settings: CostSettings): BillOf {
   const bills = new Map<string, Bill>();
   function add(id: string, { cost, baselineUsd, heldUsd }: CostRow, holds: boolean): void {
     const bill = bills.get(id) ?? { slotMs: 0, usd: 0, baselineUsd: 0, heldUsd: 0 };

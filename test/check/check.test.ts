@@ -1,11 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { checkAgainstJobs } from "../../src/app/check.js";
-import { GIB, HOUR, MINUTE } from "../../src/base/units.js";
+import { GIB, HOUR, MINUTE, isoTime } from "../../src/base/units.js";
 import { parseConfig } from "../../src/config/index.js";
 import { openRowSource } from "../../src/sources/file/index.js";
 import { parseRunResults } from "../../src/sources/file/run-results.js";
 import { isWeekday, range, timeOf } from "../rig/histories.js";
 import { build, query } from "../rig/pipelines.js";
+import { MAIN } from "../rig/reservations.js";
 import { built, runResults } from "../rig/run-results.js";
 
 /** At these prices, a build of cost 1 is a dollar on demand, and two on a reservation. */
@@ -126,6 +127,59 @@ describe("a month's change", () => {
     });
     expect((await check(rows, built("orders", { code: "SCRIPT", cost: 5 }))).usdPerMonth).toBe(0);
   });
+});
+
+describe("an increment that first fills __dbt_tmp", () => {
+  const production = days((at) => [create(at, "marts.orders__dbt_tmp", { cost: 4 }), merge(at + 5 * MINUTE)]);
+  const atMs = timeOf(20, 12);
+  const staged = (cost, at = atMs, dataset = "ci_pr_7") =>
+    create(at, `${dataset}.orders__dbt_tmp`, { target: "ci", cost });
+  const merged = (options?) => built("orders", { code: "MERGE", atMs, ...options });
+
+  test.each([
+    [14, 300],
+    [4, 0],
+    [2, -60],
+  ])("is compared whole when the history has CI's job, of cost %d", async (cost, usd) => {
+    expect(await checkOne([production, staged(cost)], merged())).toMatchObject({
+      usdPerMonth: dollars(usd),
+      production: { usdPerMonth: dollars(150) },
+      notes: [],
+    });
+  });
+
+  test("is compared whole with a base", async () => {
+    const rows = [production, staged(5), staged(2, atMs - HOUR)];
+    expect((await check(rows, merged(), merged({ atMs: atMs - HOUR }))).usdPerMonth).toEqual(dollars(150));
+  });
+
+  test.each([
+    ["no job of CI", []],
+    ["only an earlier build's job", staged(14, atMs - HOUR)],
+    ["only another pull request's job", staged(14, atMs, "ci_pr_8")],
+  ])("is not called unchanged with %s", async (_, others) => {
+    expect(await checkOne([production, others], merged())).toMatchObject({
+      compared: false,
+      reason: expect.stringContaining("__dbt_tmp"),
+    });
+  });
+});
+
+test("today's cost is that of `top`, and slots that are held after a run do not grow with it", async () => {
+  const reserved = { reservation_id: MAIN, edition: "ENTERPRISE", minutes: 0.9, total_slot_ms: 100 * MINUTE };
+  const timeline = range(9 * 1440).map((minute) => ({
+    period_start: isoTime(timeOf(0) + minute * MINUTE),
+    reservation_id: MAIN,
+    edition: "ENTERPRISE",
+    slots_assigned: 0,
+    period_autoscale_slot_seconds: minute % 1440 === 300 ? 60 * 200 : 0,
+  }));
+  const settings = parseConfig({});
+  const source = await openRowSource([nightly("orders", () => reserved, 9), timeline].flat(9), settings);
+  const change = parseRunResults(runResults([built("orders", { slot_ms: 200 * MINUTE })]), "results.json");
+  expect((await checkAgainstJobs(settings, source, source.lastJobMs, { change })).models).toMatchObject([
+    { usdPerMonth: dollars(3), production: { usdPerMonth: dollars(6), pricedBy: ["timeline", "list"] } },
+  ]);
 });
 
 describe("the usual spread", () => {

@@ -72,7 +72,7 @@ export function describeMethod({ models, comparedWith }: CheckResult): string | 
       ? "The ratio of CI's build to the base's is applied to production's cost"
       : "CI's build is compared with production's usual one";
   const slots = compared.some(({ build }) => build?.unit === "slot-ms")
-    ? " Slot time is priced as it is used. Inside a reservation's baseline, a change does not reach the bill."
+    ? " Inside a reservation's baseline, a change in slot time does not reach the bill."
     : "";
   return `${method}. A month is 30 days${bases.length > 0 ? `, ${describeBases(bases)}` : ""}.${slots}`;
 }

@@ -28,6 +28,9 @@ const resultSchema = z.object({
   unique_id: z.string(),
   status: z.enum(Object.keys(STATUSES) as (keyof typeof STATUSES)[]),
   relation_name: z.string().nullish(),
+  timing: z
+    .array(z.object({ name: z.string(), started_at: z.string().nullish(), completed_at: z.string().nullish() }))
+    .catch([]),
   adapter_response: z
     .object({
       code: z.string().nullish(),
@@ -61,9 +64,12 @@ function toModelBuild({
   unique_id,
   status,
   relation_name,
+  timing,
   adapter_response,
 }: z.output<typeof resultSchema>): ModelBuild {
   const { code, bytes_billed, bytes_processed, slot_ms, rows_affected } = adapter_response ?? {};
+  const execute = timing.find(({ name }) => name === "execute");
+  const [fromMs, toMs] = [Date.parse(execute?.started_at ?? ""), Date.parse(execute?.completed_at ?? "")];
   return {
     id: unique_id,
     status: STATUSES[status],
@@ -73,6 +79,7 @@ function toModelBuild({
     bytesProcessed: bytes_processed,
     slotMs: slot_ms,
     rows: rows_affected,
+    ran: fromMs <= toMs ? { fromMs, toMs } : undefined,
   };
 }
 
