@@ -28,15 +28,15 @@ export async function serveLastHours(day = MEASURED_DAY) {
 export async function measureCycle(folder) {
   const state = join(folder, "state");
   let day = 0;
-  async function readUntil(toDay, ...url) {
-    const run = await measured(path("fleet-cycle.mjs"), state, String(day), String(toDay), ...url);
+  async function readUntil(toDay, options = {}) {
+    const run = await measured(path("fleet-cycle.mjs"), state, String(day), String(toDay), JSON.stringify(options));
     day = toDay;
     const names = readdirSync(state, { recursive: true }).filter((name) => name.endsWith(".gz"));
     return { ...run, stateMb: sum(names.map((name) => statSync(join(state, name)).size)) / 1e6 };
   }
   await readUntil(MEASURED_DAY - 1 / 24);
   const { bigquery, jobs } = await serveLastHours();
-  const cycle = await readUntil(MEASURED_DAY, bigquery.url).finally(() => bigquery.stop());
+  const cycle = await readUntil(MEASURED_DAY, { url: bigquery.url }).finally(() => bigquery.stop());
   if (JSON.parse(cycle.stdout).jobsRead !== jobs) throw new Error("The cycle did not read every job.");
   const pagesMb = sum(bigquery.queries.map(({ bytesReturned }) => bytesReturned)) / 1e6;
   const [full, last] = [await readUntil(FULL_DAY), await readUntil(LAST_DAY)];

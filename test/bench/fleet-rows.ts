@@ -1,6 +1,6 @@
 // Writes the fleet's groups as the rows that the summary query returns.
 import { sumOf } from "../../src/base/statistics.js";
-import { row, stageRow } from "../rig/rows.js";
+import { row, stageRow, tableRef } from "../rig/rows.js";
 
 export const SUMMARY_SCHEMA = {
   phase: "STRING",
@@ -10,6 +10,8 @@ export const SUMMARY_SCHEMA = {
   oversized: "BOOL",
   job: "STRING",
 };
+
+const refOf = (table, { project }) => tableRef(table.split(".").length > 2 ? table : `${project}.${table}`);
 
 const viewRowOf = (job, query) =>
   row({
@@ -25,7 +27,9 @@ const viewRowOf = (job, query) =>
     total_bytes_processed: job.bytesProcessed,
     total_bytes_billed: job.bytesBilled,
     labels: job.labels,
-    referenced_tables: job.tables.map((table) => ({ dataset_id: table.split(".")[0], table_id: table.split(".")[1] })),
+    referenced_tables: job.tables.map((table) => refOf(table, job)),
+    statement_type: job.statementType,
+    destination_table: job.destination ? refOf(job.destination, job) : null,
     job_stages: job.stages.map(({ id, name, inputs, steps, slotMs, recordsRead, recordsWritten }) =>
       stageRow({
         ...{ id, name, steps, input_stages: inputs, start_ms: job.startedMs, end_ms: job.endedMs },

@@ -1,4 +1,4 @@
-// A synthetic project that runs a million jobs a day, reduced to groups as the summary query would.
+// A synthetic project that runs a million jobs a day, or a share of that, reduced to groups as the summary query would.
 import { hash } from "node:crypto";
 import { NO_WAITS } from "../../dist/workloads/history/waits.js";
 import { runOf } from "../../dist/workloads/history/run.js";
@@ -7,7 +7,9 @@ import { readSql } from "../../dist/workloads/read-sql.js";
 
 export const HOUR = 3_600_000;
 export const START_MS = Date.UTC(2026, 0, 5);
-export const SCOPE = { project: "example-shop", region: "us" };
+/** Names of one length, so that none is part of another. */
+export const projectName = (n) => `example-shop-${String(n).padStart(4, "0")}`;
+export const SCOPE = { project: projectName(0), region: "us" };
 /** Below 1 for a quick look: it scales the workloads and the one-off queries. */
 export const SCALE = Number(process.env.BENCH_SCALE ?? 1);
 const ONE_OFFS_PER_DAY = 20_000;
@@ -19,10 +21,6 @@ const KINDS = [
   { workloads: 100, everyHours: 1, jobs: 373 },
 ];
 
-/** A fleet's statements are dealt out evenly among its `projects`. `busyJobs` replaces the 373 jobs an hour. */
-export const projectsOf = ({ projects = 1 }) =>
-  Array.from({ length: projects }, (_, n) => (n === 0 ? SCOPE.project : `${SCOPE.project}-${n}`));
-
 let seed = 1;
 const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
 const noisy = (figure, spread) => Math.round(figure * Math.exp(2 * spread * (random() + random() + random() - 1.5)));
@@ -33,13 +31,19 @@ const WORDS = Array.from({ length: 50_021 }, (_, n) =>
 );
 const word = (n) => WORDS[n % WORDS.length];
 
-function statementOf(n, comment = "") {
-  const [table, other] = [`raw.${word(n % 900)}`, `raw.${word(900 + (n % 50))}`];
+/** Each model builds a table from a source and from an earlier model. A tenth read that model in the first project. */
+function statementOf(n, scale, isModel = false) {
+  const [sources, models] = [900 * scale, KINDS[0].workloads * scale];
+  const parent = isModel ? n >> 1 : n % models;
+  const table = `raw.${word(n % sources)}`;
+  const other = `${n % 10 === 9 ? `${SCOPE.project}.` : ""}${parent === n ? "raw" : "marts"}.${word(parent)}`;
+  const destination = isModel ? `marts.${word(n)}` : undefined;
+  const head = isModel ? `/* {"node_id": "model.shop.${word(n)}"} */ CREATE OR REPLACE TABLE ${destination} AS` : "";
   const columns = Array.from(
     { length: 24 },
     (_, i) => `SUM(f.${word((n % 900) * 100 + i)}) AS ${word(Math.floor((31 * n) / (i + 1)))}`,
   );
-  const query = `${comment} SELECT d.id, ${columns} FROM ${table} f JOIN ${other} d USING (id) WHERE day = 1 GROUP BY 1`;
+  const query = `${head} SELECT d.id, ${columns} FROM ${table} f JOIN \`${other}\` d USING (id) WHERE day = 1 GROUP BY 1`;
   const step = (kind, ...substeps) => ({ kind, substeps });
   const steps = [
     [step("READ", "$1:id, $2:amount", `FROM ${table}`), step("WRITE", "$1, $2", "TO __stage00_output")],
@@ -50,18 +54,20 @@ function statementOf(n, comment = "") {
   ];
   return {
     n,
+    owner: n % Math.max(10, 300 * scale),
     query,
     sql: readSql(query),
     steps,
     inputs: [[], [], [0, 1], [2], [3]],
     tables: [table, other],
+    destination,
     queryHash: hash("sha256", `q${n}`),
   };
 }
 
 const STAGES = ["S00: Input", "S01: Input", "S02: Join+", "S03: Aggregate+", "S04: Output"];
 
-function jobOf({ n, sql, steps, inputs, tables, queryHash }, hour, scale, projects) {
+function jobOf({ n, owner, sql, steps, inputs, tables, destination, queryHash }, hour, scale, project) {
   const endedMs = START_MS + Math.round((hour + random()) * HOUR - 0.5);
   // One workload in two hundred triples, each on a day of its own.
   const slotMs = noisy(scale * (1 + (n % 7)) * (n % 200 === 0 && hour / 24 > 20 + n / 200 ? 3 : 1), 0.2);
@@ -70,17 +76,19 @@ function jobOf({ n, sql, steps, inputs, tables, queryHash }, hour, scale, projec
   return {
     id: `job_${hash("sha256", `${random()}`).slice(0, 32)}`,
     ...SCOPE,
-    project: projects[n % projects.length],
-    principal: `user${n % 300}@example.com`,
+    project,
+    principal: `user${owner}@example.com`,
     type: "QUERY",
-    statementType: "SELECT",
+    statementType: destination ? "CREATE_TABLE_AS_SELECT" : "SELECT",
+    destination,
+    rowsWritten: destination && noisy(1e6, 0.03),
     state: "DONE",
     createdMs: startedMs - noisy(300, 0.3),
     startedMs,
     endedMs,
     sql,
     queryHash,
-    labels: { team: `team${n % 20}` },
+    labels: { team: `team${owner % 20}` },
     reservation: "example-admin:US.default",
     slotMs,
     bytesProcessed,
@@ -103,19 +111,16 @@ function jobOf({ n, sql, steps, inputs, tables, queryHash }, hour, scale, projec
 const statements = new Map();
 
 /** Each group comes with the text of its query. */
-export function* groupsIn(hour, { scale = SCALE, busyJobs = KINDS.at(-1).jobs, ...fleet } = {}) {
-  const projects = projectsOf(fleet);
-  const kinds = KINDS.with(-1, { ...KINDS.at(-1), jobs: busyJobs });
-  const recurring = kinds.flatMap((kind) => Array.from({ length: kind.workloads * scale }, () => kind));
+export function* groupsIn(hour, { scale = SCALE, project = SCOPE.project } = {}) {
+  const recurring = KINDS.flatMap((kind) => Array.from({ length: kind.workloads * scale }, () => kind));
   // Seeds that rise in step would give figures that do too, and those compress better than real ones.
-  seed = 1 + parseInt(hash("sha256", String(hour)).slice(0, 7), 16);
+  seed = 1 + parseInt(hash("sha256", `${hour} ${project}`).slice(0, 7), 16);
   for (const [n, { everyHours, jobs }] of recurring.entries()) {
     if ((hour + n) % everyHours !== 0) continue;
     const key = `${scale} ${n}`;
-    if (!statements.has(key))
-      statements.set(key, statementOf(n, jobs > 2 ? "" : `/* {"node_id": "model.shop.${word(n)}"} */`));
+    if (!statements.has(key)) statements.set(key, statementOf(n, scale, jobs <= 2));
     const runs = Array.from({ length: Math.min(jobs, 5) }, () =>
-      jobOf(statements.get(key), hour, (everyHours * 60_000) / jobs, projects),
+      jobOf(statements.get(key), hour, (everyHours * 60_000) / jobs, project),
     );
     const ends = runs.map(({ endedMs }) => endedMs);
     const [like] = runs;
@@ -143,8 +148,9 @@ export function* groupsIn(hour, { scale = SCALE, busyJobs = KINDS.at(-1).jobs, .
       worst: runs.slice(0, 2),
     };
   }
-  for (let i = 0; i < (ONE_OFFS_PER_DAY * scale) / 24; i++) {
-    const statement = statementOf(1e6 + hour * 1000 * Math.ceil(scale) + i);
-    yield { query: statement.query, ...groupOfOne(jobOf(statement, hour, 20_000, projects)) };
+  const oneOffsBy = (hours) => Math.round((ONE_OFFS_PER_DAY * scale * hours) / 24);
+  for (let i = 0; i < oneOffsBy(hour + 1) - oneOffsBy(hour); i++) {
+    const statement = statementOf(1e6 + hour * 1009 + i, scale);
+    yield { query: statement.query, ...groupOfOne(jobOf(statement, hour, 20_000, project)) };
   }
 }

@@ -1,25 +1,23 @@
 // One hourly cycle over an organization of 1,000 projects that runs ten million jobs a day.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { groupBy } from "../../src/base/collections.js";
 import { sum, sumOf } from "../../src/base/statistics.js";
 import { DAY, MIB, SECOND, TIB, formatBytes, formatCount, formatUsd } from "../../src/base/units.js";
 import { US_USD_PER_TIB } from "../../src/usage/prices.js";
 import { apiError } from "../rig/bigquery-wire.js";
 import { startBigQuery } from "../rig/bigquery.js";
 import { SUMMARY_SCHEMA, summaryRowsOf } from "./fleet-rows.js";
-import { HOUR, START_MS, groupsIn, projectsOf } from "./fleet.mjs";
+import { HOUR, SCALE, START_MS, groupsIn, projectName } from "./fleet.mjs";
 import { measured, path } from "./process.js";
 
-/** The same jobs, from the statements of the million-job fleet and from ten times as many. */
-const FLEETS = [
-  { projects: 1000, scale: 1, busyJobs: 4123 },
-  { projects: 1000, scale: 10 },
-];
-const JOBS_A_DAY = 10e6;
+/** Each project is a hundredth of the fleet: 100 workloads, and 10,000 jobs a day. */
+const FLEET = { scale: 0.01, project: projectName(9999) };
+const PROJECTS = 1000 * SCALE;
+const JOBS_A_DAY = 10_000 * PROJECTS;
+const SETTINGS = { projects: [], discover: { parent: "organizations/1" }, bigquery: { billingProject: "example-ops" } };
 
-/** The days of history before the measured cycle. The state is full after 63. */
-const DAYS = Number(process.env.BENCH_DAYS ?? 8);
+/** The state is full after 63 days. A day's parts are largest in its last hour, and its first hour finds the savings. */
+const [LAST_HOUR, FIRST_HOUR] = [65 * 24 - 1, 65 * 24];
 
 const QUERY_MS = 3 * SECOND;
 
@@ -82,10 +80,12 @@ function discoveryRows(groupsOf, { parameters }) {
   });
 }
 
-async function serve(fleet) {
-  const groupsOf = groupBy(
-    [2, 1].flatMap((back) => [...groupsIn(24 * DAYS - back, fleet)]),
-    ({ like }) => like.project,
+async function serve(hour) {
+  const groupsOf = new Map(
+    Array.from({ length: PROJECTS }, (_, n) => {
+      const fleet = { ...FLEET, project: projectName(n) };
+      return [fleet.project, [2, 1].flatMap((back) => [...groupsIn(hour - back, fleet)])];
+    }),
   );
   const quotas = createQuotas();
   function resultOf(job) {
@@ -125,48 +125,63 @@ function modelBytes({ labels, location, views, bounds: [[fromMs, toMs]], sql }, 
   return sum(views.map((view) => Math.max(10 * MIB, ofView(view))));
 }
 
-async function measureFleet(folder, fleet) {
-  const [state, script, shape] = [join(folder, `state-${fleet.scale}`), path("fleet-cycle.mjs"), JSON.stringify(fleet)];
-  await measured("--max-old-space-size=12000", script, state, "0", String(DAYS - 1 / 24), "", shape);
-  const { bigquery, quotas, groupsOf } = await serve(fleet);
-  const cycle = await measured(script, state, String(DAYS - 1 / 24), String(DAYS), bigquery.url, shape).finally(
-    bigquery.stop,
-  );
-  const { jobsRead, sources } = JSON.parse(cycle.stdout);
-  const jobs = countOf([...groupsOf.values()].flat());
-  if (jobsRead !== jobs || sources.length !== projectsOf(fleet).length + 1)
-    throw new Error("The cycle did not read every job.");
+const runCycle = (state, fromHour, toHour, options) =>
+  measured(path("fleet-cycle.mjs"), state, String(fromHour / 24), String(toHour / 24), JSON.stringify(options));
 
-  // This cycle searches every region over the whole backfill, which one cycle in 24 does. The others count six days.
+/** The cycle that runs at the start of `hour`, with the queries that it sent and the bytes that they are modelled to bill. */
+export async function measureHour(state, hour, settings = {}) {
+  const { bigquery, quotas, groupsOf } = await serve(hour);
+  const options = { url: bigquery.url, settings: { ...SETTINGS, ...settings } };
+  const cycle = await runCycle(state, hour - 1, hour, options).finally(bigquery.stop);
+  const { jobsRead, sources } = JSON.parse(cycle.stdout);
+  if (jobsRead !== countOf([...groupsOf.values()].flat()) || sources.length !== PROJECTS + 1)
+    throw new Error("The cycle did not read every job.");
   const { queries, dryRuns } = bigquery;
-  const isSearch = ({ labels }) => labels.slotwatch === "discovery";
-  const [searchBytes, readBytes] = [queries.filter(isSearch), queries.filter((one) => !isSearch(one))].map((some) =>
-    sumOf(some, (query) => modelBytes(query, groupsOf)),
-  );
-  const monthBytes = 730 * (readBytes + (searchBytes + 23 * 6.1 * JOBS_A_DAY * 40) / 24);
-  const pages = formatBytes(sumOf(queries, ({ bytesReturned }) => bytesReturned));
-  return [
-    {
-      measure: `An hourly cycle of 1,000 projects, ten million jobs a day and ${formatCount(10_000 * fleet.scale)} workloads, on day ${DAYS}`,
-      result: `${cycle.seconds.toFixed(0)} s (${cycle.cpuSeconds.toFixed(0)} s of CPU), ${cycle.peakMb} MB`,
-      target: "600 s, 1 GB",
-      met: cycle.seconds <= 600 && cycle.peakMb <= 1000,
-    },
-    {
-      measure: "Its queries, with the daily search of all regions",
-      result:
-        `${queries.length} (${queries.filter(isSearch).length} to search) and ${dryRuns.length} dry runs; ${pages} returned; ` +
-        `${formatBytes(readBytes + searchBytes)} billed and ${formatUsd((monthBytes / TIB) * US_USD_PER_TIB)} a month, as modelled`,
-      target: "within the quotas",
-      met: quotas.refusals() === 0,
-    },
-  ];
+  const bytes = sumOf(queries, (query) => modelBytes(query, groupsOf));
+  return { ...cycle, queries, dryRuns, bytes, refusals: quotas.refusals() };
 }
 
-/** `BENCH_SCALE=1` or `10` runs one of the two fleets. */
+export async function makeState(folder) {
+  const [one, all] = [join(folder, "project"), join(folder, "organization")];
+  await runCycle(one, 0, LAST_HOUR - 1, FLEET);
+  await measured(
+    "--max-old-space-size=8000",
+    path("fleet-copy.mjs"),
+    one,
+    all,
+    JSON.stringify(FLEET),
+    String(PROJECTS),
+  );
+  return all;
+}
+
 export async function measureOrganization(folder) {
-  const results = [];
-  for (const fleet of FLEETS.filter(({ scale }) => scale === Number(process.env.BENCH_SCALE ?? scale)))
-    results.push(...(await measureFleet(folder, fleet)));
-  return results;
+  const state = await makeState(folder);
+  // Nothing has been discovered yet, so the first of them searches every region, as one cycle in 24 does.
+  const cycles = { "23:00, with the search of all regions": await measureHour(state, LAST_HOUR) };
+  cycles["00:00, with the day's savings"] = await measureHour(state, FIRST_HOUR);
+  const [search, usual] = Object.values(cycles);
+  const monthBytes = (730 * (search.bytes + 23 * usual.bytes)) / 24;
+  return [
+    ...Object.entries(cycles).flatMap(([name, { seconds, cpuSeconds, peakMb, queries, dryRuns, bytes, refusals }]) => [
+      {
+        measure: `${formatCount(PROJECTS)} projects and ${formatCount(JOBS_A_DAY)} jobs a day: the cycle at ${name}`,
+        result: `${seconds.toFixed(0)} s (${cpuSeconds.toFixed(0)} s of CPU), ${peakMb} MB`,
+        target: "600 s, 1 GB",
+        met: seconds <= 600 && peakMb <= 1000,
+      },
+      {
+        measure: "Its queries",
+        result: `${queries.length} and ${dryRuns.length} dry runs; ${formatBytes(sumOf(queries, (one) => one.bytesReturned))} returned, ${formatBytes(bytes)} billed as modelled`,
+        target: "within the quotas",
+        met: refusals === 0,
+      },
+    ]),
+    {
+      measure: "A month of its cycles, as modelled",
+      result: formatUsd((monthBytes / TIB) * US_USD_PER_TIB),
+      target: "",
+      met: true,
+    },
+  ];
 }
