@@ -57,7 +57,7 @@ const findChecksums = ({ masked, comments, literalsChecksum }: MaskedSql): SqlTe
 const TOOL_STATEMENT = new RegExp(TOOL_STATEMENTS);
 const LAST_COMMENT = new RegExp(PATTERNS.lastComment);
 
-/** `rejected` says that BigQuery found a syntax error. Quotes may then pair up wrongly, and show what they enclose. */
+/** `rejected` says that BigQuery found a syntax error or a value with no quotes, so masking may leave a literal. */
 export function readSql(sql: string, keepLiterals = false, rejected = false): SqlText {
   const tokens = maskSql(sql);
   const { masked } = tokens;

@@ -111,6 +111,15 @@ const rejected = withSql([...BROKEN_LITERALS, ...REJECTED_LITERALS]).map(({ quer
   ...failure("invalidQuery", `Syntax error: Unexpected identifier "${value}" at [1:50]`),
 }));
 
+/** A program left the quotes out, and BigQuery looked for a column. */
+const unquoted = fc
+  .tuple(one([0, 2, 3, 5].map((at) => STATEMENTS[at])), one(["Planted", "planted.name", "planted-1", "`Planted`"]))
+  .map(([statement, value]) => ({
+    query: statement("'x'", value),
+    job_stages: [],
+    ...failure("invalidQuery", `Unrecognized name: ${/\w+/.exec(value)[0]} at [1:50]`),
+  }));
+
 /** As in an export that has no column for errors. */
 const unreported = withSql(BROKEN_LITERALS).map(({ query }) => ({ query }));
 
@@ -151,7 +160,7 @@ const transfers = fc
 
 /** The columns of a costly job that differ from those of `row`. */
 export const plantedColumns = fc
-  .oneof({ arbitrary: sound, weight: 2 }, rejected, unreported, shortened, transfers)
+  .oneof({ arbitrary: sound, weight: 2 }, rejected, unquoted, unreported, shortened, transfers)
   .map((columns) => ({ total_slot_ms: 90 * HOUR, ...columns }));
 
 /** Each job is a task of its own that runs at each of these times, so that it has findings and stays in the state. */

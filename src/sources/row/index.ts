@@ -17,7 +17,7 @@ import { isSyntaxError, readSql } from "../../workloads/read-sql.js";
 import { isInHiddenDataset } from "../../workloads/table-names.js";
 import { type ColumnNames, toViewRow } from "./columns.js";
 import { MAX_QUERY_LENGTH } from "./limits.js";
-import { MAX_MESSAGE_LENGTH, type Masks, UNMASKED, masksFor } from "./mask.js";
+import { MAX_MESSAGE_LENGTH, type Masks, UNMASKED, failedOnBareValue, masksFor } from "./mask.js";
 import { prose, readInsights, readReasons, readStages } from "./plan.js";
 import { type DateOrder, time } from "./time.js";
 import {
@@ -118,10 +118,12 @@ function readError(value: unknown, masks: Masks, isTransfer: boolean): JobError 
   return { kind, reason, message: masks.error(message) };
 }
 
-function wasNotParsed(value: unknown): boolean {
+/** Whether the error shows that the query's quotes are wrong or missing. */
+function mayShowLiterals(value: unknown, query: string): boolean {
   const error = record(value, "error_result");
   if (!error) return false;
-  return isSyntaxError(name(error.reason, "error_result.reason"), freeText(error.message, "error_result.message"));
+  const message = freeText(error.message, "error_result.message")?.replaceAll("\u00a0", " ");
+  return isSyntaxError(name(error.reason, "error_result.reason"), message) || failedOnBareValue(message, query);
 }
 
 function readPrevious(insights: Fields, row: Fields): PreviousRuns | undefined {
@@ -276,7 +278,7 @@ export function decodeRow(raw: unknown, options: DecodeOptions = {}, dialect: Di
     sql:
       query === undefined || isCutInComment(query)
         ? undefined
-        : readSql(query, options.keepLiterals, wasNotParsed(row.error_result)),
+        : readSql(query, options.keepLiterals, mayShowLiterals(row.error_result, query)),
     queryHash: name(hashes?.normalized_literals ?? row.query_hash, "normalized_literals"),
     labels: readLabels(row.labels),
     reservation: isSpark ? SPARK_RESERVATION : reservation,

@@ -1,5 +1,5 @@
 // Masks the literals in plan steps, error messages and other text from BigQuery.
-import { cut, listStrings } from "../../job/sql-text.js";
+import { cut, listStrings, maskSql } from "../../job/sql-text.js";
 
 export const MAX_SUBSTEP_LENGTH = 2000;
 export const MAX_MESSAGE_LENGTH = 1000;
@@ -154,15 +154,30 @@ const KNOWN_PHRASE = new RegExp(
   "g",
 );
 
+/** Where masked SQL compares with a value, or lists values. */
+const VALUE_PLACES =
+  /(?:[=<>]|\b(?:like|between)\b)\s*[\w.?`-]+|\bin\s*\((?!\s*(?:select|with)\b)[^()]*|\bvalues\s*\([^;]*/gi;
+
+/**
+ * Whether a query failed on a value with no quotes, as in `WHERE name = Smith`. BigQuery takes it for a column, and does
+ * not find it. A column that has gone is nearly always in some other place in the query too.
+ */
+export function failedOnBareValue(message = "", query = ""): boolean {
+  const name = /^(?:Query error: )?Unrecognized name: (\w+)/.exec(message)?.[1];
+  const word = name && new RegExp(String.raw`\b${name.slice(0, MAX_MESSAGE_LENGTH)}\b`, "i");
+  return !!word && word.test(query) && !word.test(maskSql(query).masked.replace(VALUE_PLACES, " "));
+}
+
 /**
  * An error can include data without quotes: a load's quotes a row, and with ERROR() the user writes the whole message.
  * So this keeps only the words that are known to come from BigQuery, and the position in the query.
  */
-export function maskError(message: string): string {
+export function maskError(message: string, query?: string): string {
   if (message === "") return "";
   const position = / at \[\d{1,7}:\d{1,7}\]$/.exec(message.slice(-30))?.[0] ?? "";
   const body = cut(message.slice(0, message.length - position.length), MAX_MESSAGE_LENGTH);
-  const prefix = KNOWN_PREFIX.exec(body)?.[0] ?? "";
+  const known = KNOWN_PREFIX.exec(body)?.[0] ?? "";
+  const prefix = failedOnBareValue(body, query) ? known.replace(/: \w+$/, "") : known;
   let [masked, from] = [prefix, prefix.length];
   const addUpTo = (to: number) => {
     const between = body.slice(from, to);
@@ -188,7 +203,7 @@ export interface Masks {
 export const masksFor = (query: string | undefined): Masks => ({
   substep: maskSubstep,
   prose: (text) => maskProse(text, query),
-  error: maskError,
+  error: (text) => maskError(text, query),
 });
 
 export const UNMASKED: Masks = {

@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { decodeRow } from "../../../src/sources/row/index.js";
 import { MAX_STAGES } from "../../../src/sources/row/limits.js";
 import { RowError } from "../../../src/sources/row/values.js";
+import { identify } from "../../../src/workloads/identity.js";
 import { row } from "../../rig/rows.js";
 import { FULL_ROW, restOf } from "./full-row.js";
 
@@ -179,4 +180,31 @@ it("counts a dry run, which has no id", () => {
 it("gives a column no way into Object.prototype", () => {
   bare({ "__proto__.polluted": "yes", "constructor.prototype.polluted": "yes" });
   expect({}).not.toHaveProperty("polluted");
+});
+
+describe("a name that BigQuery does not recognize", () => {
+  const error_result = { reason: "invalidQuery", message: "Unrecognized name: smith at [1:40]" };
+
+  it.each([
+    "SELECT id FROM `shop.crm.people` WHERE name = Smith OR name = Jones",
+    "UPDATE crm.people SET seen = TRUE WHERE name NOT IN (smith, jones) -- smith",
+    "INSERT crm.people (day, name) VALUES (CURRENT_DATE(), smith), (NULL, jones)",
+    "EXECUTE IMMEDIATE 'SELECT id FROM crm.people WHERE name = smith'",
+  ])("is masked as a value, with the same fingerprint, in %s", (query) => {
+    const job = decodeRow(row({ query, error_result }));
+    expect(JSON.stringify(job)).not.toMatch(/smith|jones/i);
+    expect(job.error.message).toBe("Unrecognized name: ? at [1:40]");
+    expect(identify(job).fingerprint).toBe(identify(decodeRow(row({ query }))).fingerprint);
+  });
+
+  it.each([
+    "SELECT smith FROM crm.people",
+    "SELECT id FROM crm.people WHERE smith = 1",
+    "SELECT smith FROM crm.people WHERE id = smith",
+    "SELECT id FROM crm.people WHERE id IN (SELECT smith FROM crm.staff)",
+    "SELECT * FROM crm.a_view",
+  ])("is kept as a column in %s", (query) => {
+    const { sql, error } = decodeRow(row({ query, error_result }));
+    expect([sql.text, error.message]).toEqual([query.replace("1", "?"), error_result.message]);
+  });
 });
