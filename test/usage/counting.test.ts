@@ -8,7 +8,7 @@ import { top } from "../../src/index.js";
 import { openBigQuerySource } from "../../src/sources/bigquery/index.js";
 import { loadState } from "../../src/state/index.js";
 import { ALL_DAYS, readCostRows } from "../../src/usage/cost-rows.js";
-import { findNewJobs, recordJobIds } from "../../src/usage/history/counted-jobs.js";
+import { findNewJobs, markWithoutIds, recordJobIds } from "../../src/usage/history/counted-jobs.js";
 import { emptyUsage } from "../../src/usage/history/history.js";
 import { readDays } from "../../src/workloads/history/daily-totals.js";
 import { labelIn } from "../../src/workloads/label-set.js";
@@ -199,6 +199,26 @@ describe("from exports", () => {
     expect((await world.top()).total.usd).toBeCloseTo(30);
   });
 
+  describe("with neither statement_type nor parent_job_id", () => {
+    const bare = (one) => ({ ...one, statement_type: undefined, parent_job_id: undefined });
+    const own = children.map((one, i) => ({ ...one, job_id: `script_job_ab_${i}`, total_slot_ms: 30_000 }));
+    const like = (more) => ({ ...script, job_id: "other", ...more });
+
+    it.each([
+      ["a script and its children", [script, ...own], 30, 0],
+      ["each of them twice", [script, ...own, script, ...own], 30, 0],
+      ["another job of the same cost", [script, like(), ...own], 60, 0],
+      ["another principal's job", [like({ user_email: "kim@example.com" }), ...own], 60, 1],
+      ["a job that ended before them", [like({ end_time: day(1) - 4 * MINUTE }), ...own], 60, 1],
+      ["a job with other slot time", [like({ total_slot_ms: 90_000 }), ...own], 60, 1],
+    ])("tells a script by its sums, given %s", async (_, rows, usd, warnings) => {
+      const world = withExports();
+      const summary = await world.run(rows.map(bare));
+      expect((await world.top()).total.usd).toBeCloseTo(usd);
+      expect(summary.warnings.filter((text) => text.includes("counted twice"))).toHaveLength(warnings);
+    });
+  });
+
   it("spreads a continuous query over the days that it runs, and counts it once when it ends", async () => {
     const at = (days, state) =>
       row({
@@ -232,6 +252,15 @@ describe("from exports", () => {
       jobs: [fresh[1]],
       assumedCounted: [jobs[0], jobs[1], fresh[0]],
     });
+    const added = { ...jobs[0], id: "added", project: "new-project" };
+    expect(findNewJobs(usage, [added], new Map()).jobs).toEqual([added]);
+  });
+
+  it("takes no job as counted in a gap between two reads", () => {
+    const usage = emptyUsage();
+    const jobs = [0.5, 3.5, 6.5].map((i) => job({ id: `j${i}`, createdMs: day(i), endedMs: day(i + 0.1) }));
+    for (const i of [6, 0, 1]) markWithoutIds(usage, jobs[0], { fromMs: day(i), toMs: day(i + 1) });
+    expect(findNewJobs(usage, jobs, new Map()).jobs).toEqual([jobs[1]]);
   });
 });
 
@@ -319,6 +348,19 @@ describe("from BigQuery", () => {
       await at(day(5) + hours * HOUR);
     }
     expect((await world.top()).total.usd).toBeCloseTo(30 * 100 * 0.06);
+  });
+
+  it.each([
+    ["eu", 2],
+    ["us", 1],
+    [undefined, 1],
+  ])("takes an export of the region %s to be counted only if that was read", async (region, jobs) => {
+    const rows = [costing(5, day(5) + HOUR + MINUTE)];
+    const world = withExports();
+    bigquery.reset({ rows });
+    await schedule({ bigquery: { backfill: "4h" } }, world.store).at(day(5) + 4 * HOUR);
+    await world.run([{ ...rows[0], region }], day(5) + 4 * HOUR);
+    expect((await world.top()).total.jobs).toBe(jobs);
   });
 
   it.each(["us", undefined])("does not count again what files gave with the region %s", async (region) => {

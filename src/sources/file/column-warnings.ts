@@ -41,9 +41,6 @@ export function describeAliases(inputs: readonly ColumnNames[]): string | undefi
 export const warnOfColumns = (columns: ReadonlySet<string>, inputs: readonly ColumnNames[]): string[] =>
   [
     !columns.has("end_time") && "The input has no end_time, so each job is dated by its creation.",
-    !columns.has("statement_type") &&
-      !columns.has("parent_job_id") &&
-      "The input has neither statement_type nor parent_job_id, so a script's cost may be counted twice.",
     describeUnknownColumns(columns),
     describeAliases(inputs),
   ].filter((warning) => typeof warning === "string");

@@ -1,5 +1,5 @@
 // Reads all the inputs, removes duplicate jobs, and gives the jobs back hour by hour.
-import { HOUR } from "../../base/units.js";
+import { HOUR, plural } from "../../base/units.js";
 import type { SourceNotes } from "../../engine/result.js";
 import { BACKGROUND, type Job, endOf, inherit, isScript } from "../../job/job.js";
 import { type DecodeInputsOptions, type Input, decodeInputs } from "./decode-inputs.js";
@@ -7,6 +7,7 @@ import { type JobLocation, createLocationResolver } from "./locations.js";
 import type { UnpackedJob } from "./pack.js";
 import { type JobDays, type Span, countJob, findSpan } from "./span.js";
 import { openSpillBuffer } from "./spill-buffer.js";
+import { createScriptFinder } from "./unmarked-scripts.js";
 
 export interface InputOptions extends DecodeInputsOptions, JobLocation {
   /** How much of the input is held in memory before it goes to a temporary file. */
@@ -138,12 +139,14 @@ export async function readInputJobs(inputs: readonly Input[], options: InputOpti
   const jobDays: JobDays = new Map();
   const parentIds = new Set<string>();
   let hasUnlinkedChildren = false;
+  const scriptFinder = createScriptFinder();
 
   const { notes, columns } = await decodeInputs(inputs, options, (job, input) => {
     const hour = bufferHourOf(job);
     const lastHour = lastHourOf(job);
     buffer.put(hour, job, input);
     locations.record(job);
+    scriptFinder.add(job);
     if (job.parentId) parentIds.add(job.parentId);
     else hasUnlinkedChildren ||= job.id.startsWith(CHILD_ID_PREFIX);
     mark(hour, lastHour);
@@ -154,9 +157,17 @@ export async function readInputJobs(inputs: readonly Input[], options: InputOpti
     throw error;
   });
 
+  const scripts = scriptFinder.find((hour) => {
+    const jobs: Job[] = [];
+    buffer.each(hour, (job) => jobs.push(job));
+    return jobs;
+  });
+  const unmatched = `The input has neither statement_type nor parent_job_id, and no job adds up to the children of ${plural(scripts.unmatched, "script")}, whose cost may be counted twice.`;
+
   function load(hour: number): UnpackedJob[] {
     const jobs: UnpackedJob[] = [];
     buffer.each(hour, (job, input) => {
+      if (scripts.ids.has(job.id)) job.statementType = "SCRIPT";
       // Some exports leave NULL keys out, so a column is missing only when no row of the file has it.
       if (columns[input]?.has("reservation_id")) job.reservation ??= null;
       if (columns[input]?.has("job_type") && !job.statementType) job.type ??= BACKGROUND;
@@ -168,7 +179,10 @@ export async function readInputJobs(inputs: readonly Input[], options: InputOpti
   }
 
   return {
-    notes,
+    notes:
+      scripts.unmatched > 0 && !notes.columns?.has("parent_job_id")
+        ? { ...notes, warnings: [...notes.warnings, unmatched] }
+        : notes,
     span: findSpan(jobDays, Date.now()),
     walk(fromMs, toMs) {
       const hours = [...lastHours.keys()].filter((hour) => hour <= hourOf(toMs)).sort((a, b) => a - b);

@@ -10,7 +10,7 @@ export interface StoredUsage {
   ][];
   timelines: [admin: string, { adminProject: string; region: string; untilMs: number }][];
   jobIdCounts: [day: number, count: number][];
-  withoutIds: [project: string, { fromMs: number; toMs: number }][];
+  withoutIds: [project: string, { region?: string; fromMs: number; toMs: number }][];
   continuous: [jobId: string, { slotMs: number; untilMs: number }][];
   editions: [reservation: string, edition: string][];
   firstDay?: number;

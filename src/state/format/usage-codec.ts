@@ -1,4 +1,5 @@
 // Converts the history of usage to its stored form and back.
+import { groupBy } from "../../base/collections.js";
 import type { HeldHour } from "../../reservations/held.js";
 import type { UsageHistory, UsagePart } from "../../usage/history/history.js";
 import { USAGE_COLUMNS, type UsageKey, idOfKey } from "../../usage/history/table.js";
@@ -63,7 +64,9 @@ export const encodeUsage = (usage: UsageHistory): StoredUsage => ({
   scopes: [...usage.scopes],
   timelines: [...usage.timelines],
   jobIdCounts: [...usage.jobIdCounts],
-  withoutIds: [...usage.withoutIds],
+  withoutIds: [...usage.withoutIds].flatMap(([project, periods]) =>
+    periods.map((period): StoredUsage["withoutIds"][number] => [project, period]),
+  ),
   continuous: [...usage.continuous],
   editions: [...usage.editions],
   firstDay: usage.firstDay,
@@ -75,7 +78,12 @@ export const decodeUsage = (stored: StoredUsage): Omit<UsageHistory, "isStored" 
   scopes: new Map(stored.scopes),
   timelines: new Map(stored.timelines),
   jobIdCounts: new Map(stored.jobIdCounts),
-  withoutIds: new Map(stored.withoutIds),
+  withoutIds: new Map(
+    Array.from(
+      groupBy(stored.withoutIds, ([project]) => project),
+      ([project, own]) => [project, own.map(([, period]) => period)],
+    ),
+  ),
   continuous: new Map(stored.continuous),
   editions: new Map(stored.editions),
 });

@@ -135,7 +135,7 @@ export function createUsageMigration(calendar: Calendar) {
         });
         usage.untilMs = Math.max(usage.untilMs, untilMs);
         const toMs = lastMs.get(scope) ?? untilMs;
-        if (sinceMs <= toMs) markWithoutIds(usage, project ?? "", { fromMs: sinceMs, toMs: toMs + 1 });
+        if (sinceMs <= toMs) markWithoutIds(usage, { project, region }, { fromMs: sinceMs, toMs: toMs + 1 });
       }
       yield ["usage", encodeUsage(usage)];
       for (const [name, part] of usage.parts) if (part) yield ["usage-part", name, encodeUsagePart(part)];

@@ -5,8 +5,18 @@ import { append, groupBy } from "../../base/collections.js";
 import { sum } from "../../base/statistics.js";
 import { DAY } from "../../base/units.js";
 import { type Job, endOf, isScript } from "../../job/job.js";
+import type { Origin } from "../../workloads/accounts.js";
 import { scopeKey } from "../../workloads/scope.js";
-import { MONTHS_KEPT, PARTS, type UsageHistory, changePart, listAgreeing, readPart } from "./history.js";
+import {
+  type CountedPeriod,
+  MONTHS_KEPT,
+  PARTS,
+  type UsageHistory,
+  agree,
+  changePart,
+  listAgreeing,
+  readPart,
+} from "./history.js";
 
 /** By the UTC day of the job's creation, which every copy of a job has in common. */
 export type JobIds = Map<number, [number, ...number[]]>;
@@ -47,7 +57,9 @@ export interface NewJobs {
 
 function isWithoutId({ withoutIds }: UsageHistory, job: Job): boolean {
   const periods = job.project ? [withoutIds.get(job.project), withoutIds.get("")] : [...withoutIds.values()];
-  return periods.some((period) => period && endOf(job) >= period.fromMs && endOf(job) < period.toMs);
+  const holds = ({ region, fromMs, toMs }: CountedPeriod) =>
+    agree(region, job.region) && endOf(job) >= fromMs && endOf(job) < toMs;
+  return periods.some((own) => own?.some(holds));
 }
 
 /**
@@ -94,13 +106,18 @@ export function findNewJobs(usage: UsageHistory, jobs: readonly Job[], ids: JobI
   return found;
 }
 
+/** Periods under a day apart become one, which keeps the list short. */
 export function markWithoutIds(
   { withoutIds }: UsageHistory,
-  project: string,
-  period: { fromMs: number; toMs: number },
+  { project = "", region }: Pick<Origin, "project" | "region">,
+  added: Omit<CountedPeriod, "region">,
 ): void {
-  const { fromMs, toMs } = withoutIds.get(project) ?? period;
-  withoutIds.set(project, { fromMs: Math.min(fromMs, period.fromMs), toMs: Math.max(toMs, period.toMs) });
+  const known = withoutIds.get(project) ?? [];
+  const isNear = (one: CountedPeriod) =>
+    one.region === region && one.fromMs < added.toMs + DAY && added.fromMs < one.toMs + DAY;
+  const near = [added, ...known.filter(isNear)];
+  const [fromMs, toMs] = [Math.min(...near.map((one) => one.fromMs)), Math.max(...near.map((one) => one.toMs))];
+  withoutIds.set(project, [...known.filter((one) => !isNear(one)), { region, fromMs, toMs }]);
 }
 
 export function recordJobIds(usage: UsageHistory, ids: JobIds, maxIds = MAX_IDS): void {
@@ -119,6 +136,7 @@ export function recordJobIds(usage: UsageHistory, ids: JobIds, maxIds = MAX_IDS)
     count -= jobIdCounts.get(day) ?? 0;
     jobIdCounts.delete(day);
     usage.parts.delete(PARTS.jobIds(day));
-    markWithoutIds(usage, "", { fromMs: day * DAY, toMs: (day + 1) * DAY });
+    for (const scope of usage.scopes.values())
+      markWithoutIds(usage, scope, { fromMs: day * DAY, toMs: (day + 1) * DAY });
   }
 }

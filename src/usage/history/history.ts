@@ -24,6 +24,13 @@ export interface ScopeUsage extends Pick<Origin, "project" | "region"> {
   closedUntilMs: number;
 }
 
+export interface CountedPeriod {
+  /** Undefined stands for any. */
+  readonly region?: string;
+  readonly fromMs: number;
+  readonly toMs: number;
+}
+
 export interface UsageHistory {
   /** False for one command's own reading. It reads no hour twice, and keeps every row for as long as it runs. */
   readonly isStored: boolean;
@@ -35,8 +42,8 @@ export interface UsageHistory {
   readonly timelines: Map<string, AdminScope & { readonly untilMs: number }>;
   /** By the UTC day of their creation: how many ids of jobs are kept. */
   readonly jobIdCounts: Map<number, number>;
-  /** By project, or under "" for any: the jobs that ended in this period were counted, and their ids are not kept. */
-  readonly withoutIds: Map<string, { readonly fromMs: number; readonly toMs: number }>;
+  /** By project, or under "" for any: the jobs that ended in these periods were counted, and their ids are not kept. */
+  readonly withoutIds: Map<string, readonly CountedPeriod[]>;
   continuous: ContinuousCounts;
   /** By reservation: the first edition that a job gave for it. */
   readonly editions: Map<string, string>;
@@ -58,7 +65,7 @@ export const emptyUsage = (isStored = true): UsageHistory => ({
   untilMs: 0,
 });
 
-const agree = (a?: string, b?: string) => a === undefined || b === undefined || a === b;
+export const agree = (a?: string, b?: string): boolean => a === undefined || b === undefined || a === b;
 
 /** The scopes that a job of this place may have been stored under, since an export can leave out its project or region. */
 export const listAgreeing = ({ scopes }: UsageHistory, { project, region }: Origin): ScopeUsage[] =>

@@ -185,7 +185,7 @@ export function recordUsage(
   for (const scope of scopesOfBatch(batch)) {
     if (!usage.scopes.has(scopeKey(scope)))
       usage.scopes.set(scopeKey(scope), { ...scope, sinceMs: replaces?.fromMs, closedUntilMs: 0 });
-    if (replaces) markWithoutIds(usage, scope.project, replaces);
+    if (replaces) markWithoutIds(usage, scope, replaces);
   }
   for (const [scope, own] of groupBy(summaries, ({ identity }) => scopeKey(identity))) {
     const { project, region } = own[0].identity;
