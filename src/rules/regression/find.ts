@@ -24,6 +24,7 @@ import type { RegressionInput } from "./metric.js";
 import type { RegressionOptions } from "./options.js";
 import { findRunsPerDayBefore } from "./retries.js";
 import type { OpenRegression } from "./state.js";
+import { findExactRunCost } from "./totals.js";
 import { suppressOnset, suppressRise } from "./suppressions.js";
 
 /** The detector's own first test, on bare numbers. For most workloads it saves building the series. */
@@ -134,6 +135,7 @@ function diagnoseRegression(
     basis,
     share,
     usualCost: mean((before.length > 0 ? before : since).map((point) => Math.exp(expected(point)))),
+    exactUsualCost: findExactRunCost(input, before),
     usualRunsPerDay: findRunsPerDayBefore(input, onsetMs),
     usualElapsedMs: basis === "median" ? medianOf(before, ({ run }) => run.elapsedMs) : means?.elapsedMs,
     bigQueryMean: means && metric.previous(means),

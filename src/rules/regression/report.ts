@@ -28,6 +28,7 @@ import { currentLevel } from "./level.js";
 import type { RegressionInput } from "./metric.js";
 import { countExtraRuns } from "./retries.js";
 import type { OpenRegression } from "./state.js";
+import { findExactRunCost } from "./totals.js";
 
 const SAMPLED_PER_WEEK = 7 * RUNS_PER_DAY;
 
@@ -88,7 +89,11 @@ export function reportRegression(input: RegressionInput, regression: OpenRegress
   const moreRuns = countExtraRuns(input, regression);
   // A run that would not have been made adds its whole cost, and not only the rise.
   const added = (ratio - 1) * share + (moreRuns ? 1 - moreRuns.before / moreRuns.now : 0);
-  const { cost, amount } = weeklyCost(input, since, regression.usualCost * added, moreRuns && 7 * moreRuns.now);
+  const exactExtra =
+    (findExactRunCost(input, since, share < 1) ?? NaN) -
+    (regression.exactUsualCost ?? NaN) * (moreRuns ? moreRuns.before / moreRuns.now : 1);
+  const extra = exactExtra > 0 ? exactExtra : regression.usualCost * added;
+  const { cost, amount } = weeklyCost(input, since, extra, moreRuns && 7 * moreRuns.now);
 
   const after = Math.exp(medianLog(now));
   const before = after / ratio;
@@ -118,7 +123,7 @@ export function reportRegression(input: RegressionInput, regression: OpenRegress
   const counted = `${now.length < since.length ? `the latest ${now.length} ${share < 1 ? "high ones " : ""}of ` : ""}${since.length} since`;
   const weekly = impactOf(cost, { recurring: workload.schedule.runsPerWeek() !== undefined, delayMs });
   // One run is no rate. It is still graded as one, since the time to act is before the next run.
-  const once = isNew && since.length === 1 && weeklyCost(input, since, regression.usualCost * added, 1).cost;
+  const once = isNew && since.length === 1 && weeklyCost(input, since, extra, 1).cost;
   const ifRepeated = once && weekly.recurring && describeAmounts(weekly);
   const report: ProblemReport = {
     severity: once ? input.severityOf(weekly) : undefined,

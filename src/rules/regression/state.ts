@@ -21,6 +21,8 @@ const openRegression = z.object({
   share: z.number().optional(),
   /** The mean cost of a good run, heavy days included. */
   usualCost: z.number(),
+  /** The same from the daily totals, for a workload whose runs are sampled. */
+  exactUsualCost: z.number().optional(),
   /** Set when it began to run more often at the onset, as it does when slow runs are retried. */
   usualRunsPerDay: z.number().optional(),
   usualElapsedMs: z.number().optional(),

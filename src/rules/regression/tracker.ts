@@ -18,6 +18,7 @@ import type { Metric, RegressionInput } from "./metric.js";
 import type { RegressionOptions } from "./options.js";
 import { chartOf, reportRegression, weeklyCost } from "./report.js";
 import type { OpenRegression, RegressionState } from "./state.js";
+import { findExactRunCost } from "./totals.js";
 
 const MAX_PAST = 5;
 const MAX_STREAK_DAYS = 6;
@@ -115,7 +116,12 @@ function followRegression(
   const last = currentLevel(bad, open, input.options);
   const [badRatio, goodRatio] = [last.ratio || lastRatio, Math.exp(median(excessOver(baseline, good)))];
   const after = median(good.map(valueOf));
-  const saved = weeklyCost(input, good, open.usualCost * (badRatio - goodRatio) * last.share);
+  const exactFall = (findExactRunCost(input, bad, last.share < 1) ?? NaN) - (findExactRunCost(input, good) ?? NaN);
+  const saved = weeklyCost(
+    input,
+    good,
+    exactFall > 0 ? exactFall : open.usualCost * (badRatio - goodRatio) * last.share,
+  );
   const resolution = resolutionOf({
     lead: `${goodRatio < 1.25 ? "Back at" : `Down to ${formatRatio(goodRatio)}`} its baseline since ${formatDay(good[0].day)}.`,
     change: { before: (after * badRatio) / goodRatio, after, unit: input.metric.unit, per: "run" },

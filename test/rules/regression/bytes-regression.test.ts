@@ -122,3 +122,24 @@ it("prices the rise of a model's training at that rate", () => {
     play(jobs.map((one) => ({ ...one, statementType }))).events[0].finding.impact.usdPerWeek;
   expect(usdOf("CREATE_MODEL")).toBeCloseTo(50 * usdOf("SELECT"));
 });
+
+describe("a frequent query, whose few heavy runs make most of its cost", () => {
+  const panel = (factorOn) =>
+    every(0.25, 0, 34, (day, i) => ({ ...model("orders"), ...usd(factorOn(day) * (i % 16 === 5 ? 1.7 : 0.1)) }));
+  const weeklyUsd = 2 * 7 * 96 * 0.2;
+
+  it("is priced from its exact totals, and so is its fix", () => {
+    const { first, last } = follow(
+      "bytes-regression",
+      panel((day) => (day >= 18 && day < 28 ? 3 : 1)),
+    );
+    expect(first.impact.usdPerWeek / weeklyUsd).toBeCloseTo(1, 1);
+    expect(last.resolution.savedUsdPerWeek / weeklyUsd).toBeCloseTo(1, 1);
+  });
+
+  it("is not priced by one runaway job", () => {
+    const runaway = every(24, 30.5, 31, () => ({ ...model("orders"), ...usd(500) }));
+    const { last } = follow("bytes-regression", [...panel((day) => (day >= 18 ? 3 : 1)), ...runaway]);
+    expect(last.impact.usdPerWeek / weeklyUsd).toBeCloseTo(1, 1);
+  });
+});
