@@ -1,6 +1,7 @@
 // Reads exact daily totals as a series with no gaps, and the rate at which a workload is running now.
-import { type Calendar, startOfDay } from "../../base/calendar.js";
-import { DAY, HOUR } from "../../base/units.js";
+import { type Calendar, startOfDay, weekdayOf } from "../../base/calendar.js";
+import { sumOf } from "../../base/statistics.js";
+import { DAY, HOUR, WEEK } from "../../base/units.js";
 import type { Sample } from "../../detection/spike.js";
 import { type Ending, resolutionOf } from "../../findings/resolution.js";
 import { type Cost, NO_COST, extraCost, scaleCost } from "../../usage/cost.js";
@@ -76,4 +77,32 @@ export function projectDay(
   const paused =
     last && last.day > onsetDay && countRuns(last.totals) * gapMs < 0.75 * (lastMs - startOfDay(last.day, calendar));
   return steady && !paused ? scaleCost(recent, DAY / gapMs / recent.runs) : undefined;
+}
+
+/** A time of day this far from every earlier run is one at which the workload rests. */
+const REST_MARGIN_MS = 1.5 * HOUR;
+
+/**
+ * The share of a week in which it ran before `onsetDay`, as a dashboard does in working hours. It is 1 once a run has come
+ * at another time, since a timer or a loop does not rest.
+ */
+export function findActiveShare(workload: Workload, onsetDay: number, calendar: Calendar): number {
+  const timesMs = workload.runs().map(({ endMs }) => calendar.localMs(endMs));
+  const [before, since] = [timesMs.filter((ms) => ms < onsetDay * DAY), timesMs.filter((ms) => ms >= onsetDay * DAY)];
+  const starts = before.map((ms) => ms % DAY).sort((a, b) => a - b);
+  const rests = starts
+    .map((fromMs, i) => ({ fromMs, lengthMs: (starts[i + 1] ?? (starts[0] ?? 0) + DAY) - fromMs }))
+    .filter(({ lengthMs }) => lengthMs > 2 * REST_MARGIN_MS);
+  const weekdayAt = (ms: number) => weekdayOf(Math.floor(ms / DAY));
+  const weekdays = new Set(before.map(weekdayAt));
+  const knowsWeek = onsetDay * DAY - (before[0] ?? Infinity) >= WEEK;
+  const isInRest = (ms: number) =>
+    (knowsWeek && !weekdays.has(weekdayAt(ms))) ||
+    rests.some(
+      ({ fromMs, lengthMs }) => Math.abs(((ms - fromMs) % DAY) - lengthMs / 2) < lengthMs / 2 - REST_MARGIN_MS,
+    );
+  const activeMs = DAY - sumOf(rests, ({ lengthMs }) => lengthMs);
+  // A few fixed times a day are a schedule, and it has left that.
+  if (activeMs < 2 * REST_MARGIN_MS || since.some(isInRest)) return 1;
+  return (activeMs / DAY) * (knowsWeek ? weekdays.size / 7 : 1);
 }

@@ -10,14 +10,14 @@ import { linksTo, pickJobIds } from "../../findings/links.js";
 import { measures } from "../../findings/measures.js";
 import { causesOfPrincipal } from "../../findings/shared-cause.js";
 import { RUN_LESS_OFTEN, USE_CACHE } from "../../fixes/spend.js";
-import { extraCost, meanCost, sumCosts } from "../../usage/cost.js";
+import { extraCost, meanCost, scaleCost, sumCosts } from "../../usage/cost.js";
 import { describeSplit, shareFromMoreRuns } from "../../usage/split.js";
 import { DAYS_KEPT } from "../../workloads/history/daily-totals.js";
 import { countRuns, sumTotals } from "../../workloads/history/totals.js";
 import type { Workload } from "../../workloads/workload.js";
 import { workloadRule } from "../rule.js";
 import { type ProblemReport, UNKNOWN } from "../tracker.js";
-import { MANY_RUNS, projectDay, readWorkloadDays } from "./days.js";
+import { MANY_RUNS, findActiveShare, projectDay, readWorkloadDays } from "./days.js";
 import { floorOptions, reachesFloor } from "./floor.js";
 import { type RiseTracker, type RiseView, assessDailyRise, dailyRiseState } from "./tracker.js";
 
@@ -96,7 +96,8 @@ function report(
     title: `${ref.name} ${recurring ? `runs ${ratio} as often since` : `ran ${ratio} as often on`} ${formatDay(onsetDay)}`,
     summary: sentences(
       `${formatNumber(usual.runs)} → ${formatNumber(current.runs)} runs a day, and ${formatUsd(usual.usd)} → ${formatUsd(current.usd)} a day.`,
-      projected && "That is a whole day at the rate of the last two hours.",
+      projected &&
+        `That is ${findActiveShare(workload, onsetDay, calendar) < 1 ? "its usual hours" : "a whole day"} at the rate of the last two hours.`,
       describeSplit(split),
     ),
     explanation: lostCache ?? describeTrigger(workload, onsetDay, calendar),
@@ -153,8 +154,11 @@ export const runFrequency = workloadRule({
       optionsFor: (counts, highDays) =>
         counts.filter(Boolean).length >= MIN_BASELINE_DAYS ? chooseThresholds(counts, highDays, options) : undefined,
       usualOf: meanCost,
-      projectToday: ({ onsetDay, usual }) =>
-        projectDay(workload, onsetDay, sumCosts(days.between(onsetDay, days.today + 1)).runs - usual.runs, context),
+      projectToday({ onsetDay, usual }) {
+        const extraRuns = sumCosts(days.between(onsetDay, days.today + 1)).runs - usual.runs;
+        const day = projectDay(workload, onsetDay, extraRuns, context);
+        return day && scaleCost(day, findActiveShare(workload, onsetDay, calendar));
+      },
       check({ onsetDay, lastHighDay, usual, current, extra, recurring }) {
         if (context.severityOf(impactOf(extra, { recurring })) === "info") return false;
         if (workload.failures())

@@ -35,6 +35,18 @@ it("reports a faster refresh within hours, at the cost of a whole day", () => {
   expect(first.impact).toMatchObject({ usdPerWeek: expect.closeTo(7 * 132), slotMsPerWeek: null, recurring: true });
 });
 
+const office = (hours, fromDay, toDay, isOpen = (day, hour) => isWeekday(day) && hour >= 8 && hour < 18) =>
+  every(hours, fromDay, toDay, (day, i) => isOpen(day, (i * hours) % 24) && panel(usd(1))());
+
+it.each([
+  ["its usual hours, for a dashboard that rests at night and at weekends", office(1 / 12, 15, 16), 5 * 10 * (12 - 1)],
+  ["a whole day, once it also runs at night", office(1 / 12, 15, 16, () => true), 7 * 24 * 12 - 5 * 10],
+])("projects the first day over %s", (_, busy, usdPerWeek) => {
+  const { first } = track([...office(1, 0, 15), ...busy], { everyMs: HOUR });
+  expect(first.impact.recurring).toBe(true);
+  expect(Math.abs(first.impact.usdPerWeek / usdPerWeek - 1)).toBeLessThan(0.15);
+});
+
 it.each([
   ["on demand", usd(12), { savedUsdPerWeek: expect.closeTo(252), savedSlotMsPerWeek: null }],
   ["on a reservation", slotHours(10), { savedUsdPerWeek: expect.closeTo(210 * 0.06), savedSlotMsPerWeek: 210 * HOUR }],
