@@ -1,37 +1,62 @@
 // Adds up the cost or the saving of several findings, without counting the same cost twice.
 import { groupBy } from "../base/collections.js";
-import { sum } from "../base/statistics.js";
+import { DAY } from "../base/units.js";
 import { NO_COST } from "../usage/cost.js";
 import { scopeKey } from "../workloads/scope.js";
 import { byProject } from "../workloads/subject.js";
+import { onsetOf } from "./explains.js";
 import type { Finding, Impact } from "./finding.js";
 import { describeImpact, impactOf } from "./impact.js";
 
-const sumOver = (
-  findings: readonly Finding[],
-  keyOf: (finding: Finding) => unknown,
-  valueOf: (same: Finding[]) => number,
-) => sum(Array.from(groupBy(findings, keyOf).values(), valueOf));
+/** A pool's usual day is the median of five weeks, so it already has a cost that began this long before its rise. */
+const IN_BASELINE_MS = 18 * DAY;
+
+/** Workloads lie within principals, and those within projects and reservations. */
+const levelOf = ({ workload: { subject } }: Finding) =>
+  subject === "project" || subject === "reservation" ? 2 : Number(subject === "principal");
+
+const paysForSlots = ({ impact }: Finding) => Boolean(impact.slotMsPerWeek) && !impact.slotsOnDemand;
+
+/** Whether a pool's figure may include that of another finding: by who ran it and where, how it is billed, and when. */
+function mayInclude(pool: Finding, part: Finding): boolean {
+  const [whole, own] = [pool.workload, part.workload];
+  const scopes = byProject(whole).map(scopeKey);
+  const billsAlike = whole.reservation
+    ? own.reservation
+      ? own.reservation === whole.reservation
+      : paysForSlots(part)
+    : paysForSlots(pool) || !paysForSlots(part);
+  const overlaps = pool.impact.recurring
+    ? onsetOf(part) >= onsetOf(pool) - IN_BASELINE_MS
+    : onsetOf(part) <= Date.parse(pool.lastSeenAt) + DAY && onsetOf(pool) <= Date.parse(part.lastSeenAt) + DAY;
+  return (
+    levelOf(pool) > levelOf(part) &&
+    (whole.subject !== "principal" || whole.principal === own.principal) &&
+    byProject(own).some((one) => scopes.includes(scopeKey(one))) &&
+    billsAlike &&
+    overlaps
+  );
+}
 
 /**
- * Two findings on one subject describe the same cost, so only the larger counts. A project's cost includes its
- * principals', and theirs includes their workloads', so only the largest of those three sums counts.
+ * Two findings on one subject describe the same cost, so only the larger counts. A pool counts as its own figure or as the
+ * sum of the subjects that it includes, whichever is larger.
  */
 function sumOnce(all: readonly Finding[], figureOf: (finding: Finding) => number | null): number {
-  const findings = all.filter(figureOf);
-  const ofSubjects = (some: readonly Finding[]) =>
-    sumOver(
-      some,
-      ({ workload }) => workload.id,
-      (same) => Math.max(...same.map((one) => figureOf(one) ?? 0)),
-    );
-  const levelOf = ({ workload: { subject } }: Finding) => (subject === "reservation" ? "project" : subject);
-  // A reservation's cost includes that of its projects.
-  const shared = new Set(
-    findings.flatMap(({ workload }) => (workload.reservation ? byProject(workload).map(scopeKey) : [])),
-  );
-  const scopeOf = ({ workload }: Finding) => (shared.has(scopeKey(workload)) ? workload.region : scopeKey(workload));
-  return sumOver(findings, scopeOf, (same) => Math.max(...Array.from(groupBy(same, levelOf).values(), ofSubjects)));
+  const subjects = Array.from(groupBy(all.filter(figureOf), ({ workload }) => workload.id).values(), (findings) => ({
+    findings,
+    level: levelOf(findings[0]),
+    own: Math.max(...findings.map((one) => figureOf(one) ?? 0)),
+    included: 0,
+  })).sort((a, b) => a.level - b.level);
+  const pools = subjects.filter(({ level }) => level > 0);
+  let total = 0;
+  for (const { findings, own, included } of subjects) {
+    const pool = pools.find((one) => one.findings.some((whole) => findings.some((part) => mayInclude(whole, part))));
+    if (pool) pool.included += Math.max(own, included);
+    else total += Math.max(own, included);
+  }
+  return total;
 }
 
 /** What some findings cost each week, and apart from that, what those that are not expected to repeat have cost. */
