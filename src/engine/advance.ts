@@ -5,6 +5,7 @@ import { applyRetention } from "../workloads/catalog.js";
 import { resolveExports } from "../workloads/export-schedules.js";
 import { REPLACEABLE_MS } from "../workloads/history/history.js";
 import { scopeKey } from "../workloads/scope.js";
+import { markMainStatements, resolveFailedScripts } from "../workloads/scripts.js";
 import { type ResolvedBatch, forgetTemplates, resolveVolatile } from "../workloads/volatile/index.js";
 import { resolveTaskNames } from "../workloads/volatile/task-names.js";
 import { assignIncidents } from "./assign-incidents.js";
@@ -13,7 +14,7 @@ import { type BatchResult, createContext } from "./context.js";
 import { expireFindings, resolveEndedJobs } from "./expiry.js";
 import { linkVersions } from "./link-versions.js";
 import { recordBatch } from "./record-batch.js";
-import type { Settings } from "./settings.js";
+import { type Settings, calendarOf } from "./settings.js";
 import { type EngineState, readUntilMs } from "./state.js";
 import { trackIdleSubjects } from "./track-idle.js";
 import { type PooledVerdicts, trackPools } from "./track-pools.js";
@@ -25,15 +26,19 @@ import { splitByWorkload } from "./workload-batch.js";
 /** Changes `state` in place, and does no I/O: the parts of `partsOfBatch` must be loaded. Events are dated at the batch's `untilMs`. */
 export function advance(state: EngineState, read: Batch, settings: Settings): BatchResult & ResolvedBatch {
   const counted = listCountable(state.usage, read, read.summaries);
-  const { summaries, earlier } = resolveVolatile(state, resolveTaskNames(state, resolveExports(state, counted)));
+  const calendar = calendarOf(settings);
+  const named = resolveTaskNames(state, resolveExports(state, counted, calendar));
+  const { summaries: stable, earlier } = resolveVolatile(state, named);
+  const summaries = resolveFailedScripts(state, stable, calendar);
   const batch = { ...read, summaries };
   const context = createContext(state, settings, batch);
-  const { calendar, errors, charts, suppressed } = context;
+  const { errors, charts, suppressed } = context;
   const covers = coverageOf(batch, settings);
 
   const readBefore = scopesOfBatch(batch).map((scope) => state.read.get(scopeKey(scope))?.untilMs ?? 0);
   const previousMs = batch.scope ? Math.min(...readBefore) : (readUntilMs(state) ?? 0);
   const stored = recordBatch(state, batch, covers, settings);
+  markMainStatements(stored);
   const hours = new Map([...stored].filter(([{ unaudited }]) => !unaudited));
   const versions = linkVersions(context, [...hours.keys()], earlier);
   recordActivities(context, stored, versions);

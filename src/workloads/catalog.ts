@@ -128,6 +128,7 @@ function newStatement(catalog: Catalog, summary: HourSummary): Statement {
     reservation: undefined,
     edition: undefined,
     development: undefined,
+    script: undefined,
     tables: findTables(identity, summary.typical ?? {}),
     history,
   };

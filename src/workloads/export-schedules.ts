@@ -1,14 +1,16 @@
 // Tells apart the exports of one principal by the time of day at which they run, since the view shows none of their tables.
+import type { Calendar } from "../base/calendar.js";
 import { append, groupBy, lazy } from "../base/collections.js";
 import { shortHash } from "../base/hash.js";
-import { largest } from "../base/statistics.js";
+import { largest, sumOf } from "../base/statistics.js";
 import { DAY, HOUR, floorTo } from "../base/units.js";
 import type { Catalog } from "./catalog.js";
-import { RUNS_PER_DAY, type RunHistory } from "./history/history.js";
+import { RUNS_PER_DAY } from "./history/history.js";
 import { joinOutcomes } from "./history/outcomes.js";
 import { readPastRuns } from "./history/past-runs.js";
+import { countRuns } from "./history/totals.js";
 import type { HourSummary } from "./hour-summary.js";
-import type { Statement } from "./workload.js";
+import { type Statement, daysOf } from "./workload.js";
 
 /** A job this soon after a failure may be its retry. */
 const RETRY_MS = 2 * HOUR;
@@ -24,8 +26,10 @@ interface ExportSchedule {
   /** Its latest hours with a job, oldest first. Those of earlier batches are a sample. */
   readonly hoursMs: number[];
   failed: boolean;
+  /** Its hours that are not closed, with those of this batch. */
+  readonly recent: Pick<HourSummary, "hourMs" | "lastEndMs" | "totals">[];
   /** Undefined for one that this batch began. */
-  readonly history?: RunHistory;
+  readonly statement?: Statement;
 }
 
 const lastOf = ({ hoursMs }: ExportSchedule) => hoursMs.at(-1) ?? 0;
@@ -36,8 +40,9 @@ function distanceInDay(aMs: number, bMs: number): number {
 }
 
 function chooseSchedule(known: readonly ExportSchedule[], hourMs: number): ExportSchedule | undefined {
-  const hasStored = ({ history }: ExportSchedule) =>
-    history && (hourMs < history.closedUntilMs || history.hours.some((hour) => hour.hourMs === hourMs));
+  const hasStored = ({ statement }: ExportSchedule) =>
+    statement &&
+    (hourMs < statement.history.closedUntilMs || statement.history.hours.some((hour) => hour.hourMs === hourMs));
   const ranHoursAgo = (hours: number) => known.find((one) => one.hoursMs.includes(hourMs - hours * HOUR));
   const previous = ranHoursAgo(1);
   const isFrequent =
@@ -54,7 +59,8 @@ function chooseSchedule(known: readonly ExportSchedule[], hourMs: number): Expor
   );
 }
 
-function scheduleOfStatement({ identity, firstMs, lastMs, history }: Statement): ExportSchedule {
+function scheduleOfStatement(statement: Statement): ExportSchedule {
+  const { identity, firstMs, lastMs, history } = statement;
   const { family, fingerprint } = identity;
   const endsMs = [
     ...readPastRuns(history, fingerprint)
@@ -64,11 +70,45 @@ function scheduleOfStatement({ identity, firstMs, lastMs, history }: Statement):
   ];
   const hoursMs = [...new Set(endsMs.map((ms) => floorTo(ms, HOUR)))];
   const failed = joinOutcomes([history.outcomes, ...history.hours]).failures !== undefined;
-  return { family, fingerprint, firstHourMs: floorTo(firstMs, HOUR), hoursMs, failed, history };
+  return {
+    family,
+    fingerprint,
+    firstHourMs: floorTo(firstMs, HOUR),
+    hoursMs,
+    failed,
+    recent: [...history.hours],
+    statement,
+  };
+}
+
+const DAYS_COMPARED = 7;
+
+/**
+ * Exports that end in one hour look alike, so only a count tells a retry from another export. After a retry, as many
+ * have succeeded as on a day with no failure.
+ */
+function lacksSuccesses(schedule: ExportSchedule, summary: HourSummary, calendar: Calendar): boolean {
+  const { hoursMs, recent, statement, failed } = schedule;
+  const { hourMs, firstEndMs, totals } = summary;
+  const isFrequent = hoursMs.filter((ms) => ms < hourMs - RETRY_MS && ms > hourMs - DAY + RETRY_MS).length > 1;
+  // The first day of a frequent export is only a part of one.
+  const days = (statement ? daysOf(statement, calendar) : [])
+    .filter(({ day }) => day < calendar.dayOf(hourMs))
+    .slice(Number(isFrequent));
+  const clean = days.filter((day) => !day.totals.notJudged.error).slice(-DAYS_COMPARED);
+  const fewest = Math.min(...(clean.length > 0 ? clean : days.slice(-1)).map((day) => countRuns(day.totals)));
+  const usual = Math.floor(fewest / (isFrequent ? DAY / HOUR : 1)) + Number(clean.length === 0 && failed);
+  const fromMs = isFrequent ? hourMs : hourMs - DAY / 2;
+  const earlier = recent.filter((hour) => hour.hourMs >= fromMs && hour.lastEndMs < firstEndMs);
+  return days.length > 0 && countRuns(totals) + sumOf(earlier, (hour) => countRuns(hour.totals)) < usual;
 }
 
 /** Without this, the success of an account's morning export would pass for a retry of its nightly one. */
-export function resolveExports({ statements }: Catalog, summaries: readonly HourSummary[]): HourSummary[] {
+export function resolveExports(
+  { statements }: Catalog,
+  summaries: readonly HourSummary[],
+  calendar: Calendar,
+): HourSummary[] {
   const families = lazy(() => {
     const exports = [...statements.values()].filter(({ identity }) => identity.transfer === "EXTRACT");
     return groupBy(exports.map(scheduleOfStatement), ({ family }) => family);
@@ -81,13 +121,23 @@ export function resolveExports({ statements }: Catalog, summaries: readonly Hour
     const known = families().get(family) ?? [];
     const ofHour = shortHash(family, String((hourMs % DAY) / HOUR));
     const schedule = chooseSchedule(known, hourMs) ?? known.find(({ fingerprint }) => fingerprint === ofHour);
-    const failed = joinOutcomes([summary]).failures !== undefined;
+    const isShort = summary.failures && schedule && lacksSuccesses(schedule, summary, calendar);
+    const succeededMs = isShort ? undefined : summary.succeededMs;
+    const failed = joinOutcomes([{ succeededMs, failures: summary.failures }]).failures !== undefined;
+    schedule?.recent.push(summary);
     if (!schedule)
-      append(families(), family, { family, fingerprint: ofHour, firstHourMs: hourMs, hoursMs: [hourMs], failed });
+      append(families(), family, {
+        family,
+        fingerprint: ofHour,
+        firstHourMs: hourMs,
+        hoursMs: [hourMs],
+        failed,
+        recent: [summary],
+      });
     else if (hourMs > lastOf(schedule)) {
       schedule.hoursMs.push(hourMs);
       schedule.failed = failed;
     }
-    return { ...summary, identity: { ...identity, fingerprint: schedule?.fingerprint ?? ofHour } };
+    return { ...summary, succeededMs, identity: { ...identity, fingerprint: schedule?.fingerprint ?? ofHour } };
   });
 }

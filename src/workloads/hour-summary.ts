@@ -1,5 +1,6 @@
 // Reduces finished jobs to one summary for each statement and hour, which is the engine's input.
 import { calendarIn } from "../base/calendar.js";
+import { groupBy } from "../base/collections.js";
 import { shortHash } from "../base/hash.js";
 import { HOUR, SECOND, floorTo } from "../base/units.js";
 import { billingOf } from "../job/billing.js";
@@ -23,6 +24,10 @@ export interface HourSummary extends Outcomes {
   readonly unaudited?: NotJudged;
   /** For a stand-in: its successful jobs under their own identities, for the tables that they used. */
   readonly unauditedJobs?: readonly (Pick<JobGroup, "like" | "firstEndMs" | "lastEndMs"> & { identity: Identity })[];
+  /** For the stand-in of scripts: the successful job of lowest rank of each one. */
+  readonly scripts?: readonly { readonly fingerprint: string; readonly jobId: string; readonly createdMs: number }[];
+  /** Its jobs are scripts that failed, and not in a child or for lack of resources. */
+  readonly failedScript?: boolean;
   /** Its names suggest a developer's or a CI build. */
   readonly development: boolean;
   readonly hourMs: number;
@@ -109,7 +114,7 @@ export function whyUnaudited(job: Job, identity: Identity, options: SummaryOptio
   if (options.totalsOnly) return "totals-only";
   if (options.ignore.some((matcher) => matches(matcher, identity))) return "ignored";
   if (job.continuous) return "continuous";
-  return isScript(job) && (job.childFailed || !ranOutOfResources(job)) ? "script" : undefined;
+  return isScript(job) && (job.childFailed || !job.error) ? "script" : undefined;
 }
 
 function whyNotJudged(job: Job): NotJudged | undefined {
@@ -204,6 +209,19 @@ const listUnauditedJobs = (parts: readonly IdentifiedGroup[]) =>
     like.error || isScript(like) || unaudited === "own" ? [] : { identity: own, like, firstEndMs, lastEndMs },
   );
 
+function listScripts(ranked: readonly IdentifiedGroup[]): HourSummary["scripts"] {
+  const succeeded = ranked.filter(({ group }) => !group.like.error);
+  return Array.from(
+    groupBy(succeeded, ({ own }) => own.fingerprint),
+    ([fingerprint, [{ group }]]) => ({ fingerprint, jobId: group.like.id, createdMs: group.like.createdMs }),
+  );
+}
+
+/** A job that BigQuery could not parse may have no statement type. */
+const mayBeScript = (job: Job) =>
+  isScript(job) ||
+  (!job.statementType && !job.parentId && /^(?:declare|begin|call|create\s+temp)/i.test(job.sql?.text ?? ""));
+
 /** What `merge` gives for a single job that ran well, which is what most statements have in an hour. */
 function ofOneRun(part: IdentifiedGroup, shares: readonly Share[]): HourSummary {
   const { like, firstEndMs, lastEndMs, waits, sample } = part.group;
@@ -211,6 +229,8 @@ function ofOneRun(part: IdentifiedGroup, shares: readonly Share[]): HourSummary 
     identity: part.identity,
     unaudited: undefined,
     unauditedJobs: undefined,
+    scripts: undefined,
+    failedScript: false,
     development: hasDevelopmentName(like, part.identity),
     hourMs: floorTo(firstEndMs, HOUR),
     firstEndMs,
@@ -248,6 +268,8 @@ function merge(parts: readonly [IdentifiedGroup, ...IdentifiedGroup[]], toShares
     identity,
     unaudited,
     unauditedJobs: unaudited && listUnauditedJobs(ranked),
+    scripts: unaudited === "script" ? listScripts(ranked) : undefined,
+    failedScript: ranked.every(({ reason, group }) => reason === "error" && mayBeScript(group.like)),
     development: hasDevelopmentName(first.like, identity),
     hourMs: floorTo(first.firstEndMs, HOUR),
     firstEndMs: parts.reduce((ms, { group }) => Math.min(ms, group.firstEndMs), Infinity),

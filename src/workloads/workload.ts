@@ -30,6 +30,8 @@ export interface Statement {
   edition?: string;
   /** The names in its latest run suggest a developer's or a CI build. */
   development?: boolean;
+  /** The last successful script of which it was the main statement. */
+  script?: { readonly fingerprint: string; readonly createdMs: number };
   /** Those of its latest successful run. */
   tables: StatementTables;
   readonly history: RunHistory;

@@ -87,6 +87,30 @@ describe("one account's exports", () => {
     expect([coverage.workloads, findings]).toMatchObject([2, [{ rule: "pipeline-failure", status: "open" }]]);
   });
 
+  it.each([
+    ["each night", [2]],
+    ["each hour", range(24)],
+  ])("report one that fails among three that end in the same hour, %s", async (_, hours) => {
+    const rows = eachDay(9, (at, day) =>
+      hours.map((hour) =>
+        range(3).map((i) => exported(at(hour + i / 10), i === 0 && [5, 6].includes(day) && fails("accessDenied"))),
+      ),
+    );
+    for (const run of [watch, watchDaily]) {
+      const { titles, findings } = await run(rows);
+      expect(titles.map((title) => title.split(":")[0])).toEqual(["Critical", "Resolved"]);
+      expect(findings[0].evidence.measures.attempts.value).toBe(2 * hours.length);
+    }
+  });
+
+  it.each([2.5, 3.2])("are quiet when one of three is retried at %s", async (hour) => {
+    const rows = eachDay(9, (at, day) => [
+      range(3).map((i) => exported(at(2 + i / 10), i === 0 && day === 6 && fails("backendError"))),
+      day === 6 && [exported(at(hour - 0.1), fails("backendError")), exported(at(hour))],
+    ]);
+    expect((await watch(rows)).titles).toEqual([]);
+  });
+
   it("are one message when all of them fail", async () => {
     const rows = eachDay(9, (at, day) => range(4).map((i) => exported(at(6 * i), day >= 6 && fails("accessDenied"))));
     expect((await watch(rows)).problems).toHaveLength(1);

@@ -121,6 +121,7 @@ export function encodeStatement({
   reservation,
   edition,
   development,
+  script,
   tables,
   history,
 }: Statement): StoredStatement {
@@ -135,6 +136,7 @@ export function encodeStatement({
     reservation,
     edition,
     development,
+    script,
     tables: storeTables(tables),
     closedUntilMs: history.closedUntilMs,
     outcomes: storeOutcomes(history.outcomes),
@@ -160,6 +162,7 @@ export function decodeStatement(stored: StoredStatement): Statement {
     reservation,
     edition,
     development,
+    script,
     closedUntilMs,
     outcomes,
     traits,
@@ -174,5 +177,17 @@ export function decodeStatement(stored: StoredStatement): Statement {
     outcomes,
   };
   const tables = { ...stored.tables, reads: stored.tables.reads.map(shareTableName) };
-  return { identity, unaudited, workloadId, firstMs, lastMs, reservation, edition, development, tables, history };
+  return {
+    identity,
+    unaudited,
+    workloadId,
+    firstMs,
+    lastMs,
+    reservation,
+    edition,
+    development,
+    script,
+    tables,
+    history,
+  };
 }

@@ -267,6 +267,7 @@ export interface StoredStatement {
   reservation?: string;
   edition?: string;
   development?: boolean;
+  script?: { fingerprint: string; createdMs: number };
   tables: StoredTables;
   closedUntilMs: number;
   outcomes: StoredOutcomes;

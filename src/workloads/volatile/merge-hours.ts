@@ -1,4 +1,5 @@
 // Adds up the hour summaries of statements that turned out to be one.
+import { groupBy } from "../../base/collections.js";
 import { sum } from "../../base/statistics.js";
 import { endOf } from "../../job/job.js";
 import { addFailures } from "../history/outcomes.js";
@@ -39,3 +40,7 @@ export function mergeHours(hours: readonly [HourSummary, ...HourSummary[]]): Hou
     evidence: [...evidence].sort((a, b) => endOf(a) - endOf(b) || (a.id < b.id ? -1 : 1)),
   };
 }
+
+/** Merges the summaries that now have the same statement and hour. */
+export const mergeSameHours = (summaries: readonly HourSummary[]): HourSummary[] =>
+  Array.from(groupBy(summaries, ({ identity, hourMs }) => `${identity.fingerprint} ${hourMs}`).values(), mergeHours);

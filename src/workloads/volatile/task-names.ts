@@ -4,7 +4,7 @@ import { HOUR } from "../../base/units.js";
 import type { Catalog } from "../catalog.js";
 import type { HourSummary } from "../hour-summary.js";
 import type { Identity } from "../identity.js";
-import { mergeHours } from "./merge-hours.js";
+import { mergeSameHours } from "./merge-hours.js";
 
 interface Task {
   identity: Identity;
@@ -65,8 +65,5 @@ export function resolveTaskNames({ statements }: Catalog, summaries: readonly Ho
     return { ...summary, identity: task.identity };
   });
   if (resolved.every((summary, i) => summary === summaries[i])) return summaries;
-  return Array.from(
-    groupBy(resolved, ({ identity, hourMs }) => `${identity.fingerprint} ${hourMs}`).values(),
-    mergeHours,
-  );
+  return mergeSameHours(resolved);
 }
