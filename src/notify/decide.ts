@@ -19,6 +19,8 @@ export interface FindingView extends FollowedFinding {
   readonly lasting: boolean;
   /** It is about a missed deadline. */
   readonly isDeadline: boolean;
+  /** When its table last began to get too many rows, if it is about that. */
+  readonly wrongRowsMs?: number;
   /** Whom its routes mention at this destination. */
   readonly mentions: readonly string[];
 }
@@ -52,7 +54,8 @@ function decideOnProblem(
   // The many running jobs of one cause share one message.
   const now = open.workloads > 1 && last.runningJobIds.length > 0 ? { ...open, runningJobIds: [] } : open;
   const missesDeadline = changed.some(({ isDeadline, known }) => isDeadline && known !== "open");
-  if (!isBack && !hasNewOwner && !missesDeadline && !isWorse(last, now, GROWTH)) return undefined;
+  const hasRepeated = changed.some(({ known, wrongRowsMs = 0 }) => known === "open" && wrongRowsMs > last.atMs);
+  if (!isBack && !hasNewOwner && !missesDeadline && !hasRepeated && !isWorse(last, now, GROWTH)) return undefined;
   const isUrgent = missesDeadline || now.runningJobIds.length > 0 || (now.failed && !last.failed);
   const isStillSpreading =
     open.workloads > 1 && quietMsOf(changed, nowMs) < SETTLED_MS && nowMs - last.atMs < MAX_WAIT_MS;

@@ -3,7 +3,6 @@ import { groupBy, lazy } from "../base/collections.js";
 import { peakOf } from "../findings/extent.js";
 import { type Finding, atLeast } from "../findings/finding.js";
 import type { RuleFacts } from "../findings/groups.js";
-import { hasPaused } from "../findings/incident-life.js";
 import { type Incident, findWideCause, incidentIdOf, incidentOf, rankOfIncident } from "../findings/incidents.js";
 import { hasSharedCause } from "../findings/shared-cause.js";
 import { type TotalImpact, totalImpact } from "../findings/total-impact.js";
@@ -117,25 +116,22 @@ function viewOf({ finding: { status, impact, evidence, resolution }, ...followed
   const isDeadline = evidence.deadlineAt !== undefined;
   // A level that came back down within a week closes with its whole cost, which no longer recurs.
   const lasting = recurring || failed || Boolean(resolution?.before);
-  return { ...followed, isOpen: status === "open", failed, lasting, isDeadline };
+  const wrongRowsMs = evidence.tableChange === "more-rows" && evidence.onsetAt ? Date.parse(evidence.onsetAt) : 0;
+  return { ...followed, isOpen: status === "open", failed, lasting, isDeadline, wrongRowsMs };
 }
 
 /** Logs that a message has told a channel how these findings stand. */
 function markKnown(record: NotificationRecord, members: readonly Member[]): void {
   for (const { finding, changedMs } of members) {
-    const known = finding.status === "open" || hasPaused(finding) ? "open" : "closed";
+    const known = finding.status === "open" ? "open" : "closed";
     record.findings.set(finding.id, { known, eventIds: [], changedMs });
   }
 }
 
-/** After a recovery, growth is measured from what remains. A workload that only paused leaves the last message standing. */
-function afterRecovery(
-  last: LastMessage | undefined,
-  open: IncidentView["open"],
-  closed: readonly Member[],
-): LastMessage | undefined {
-  if (!last || closed.every(({ finding }) => hasPaused(finding))) return last;
+/** After a recovery, growth is measured from what remains. */
+function afterRecovery(last: LastMessage | undefined, open: IncidentView["open"]): LastMessage | undefined {
   return (
+    last &&
     open && {
       atMs: last.atMs,
       severity: atLeast(open.severity, last.severity) ? last.severity : open.severity,
@@ -197,7 +193,7 @@ function takeDue(
     const closed = members.filter((member) => member.finding.status !== "open" && hasNews(member));
     const due = describeRecovery(record, closed, context);
     markKnown(record, closed);
-    record.last = afterRecovery(last, open, closed);
+    record.last = afterRecovery(last, open);
     return due;
   }
   if (!decision || !incident || !open) return undefined;

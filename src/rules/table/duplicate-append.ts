@@ -28,6 +28,8 @@ interface Repeat {
 /** Only a sample of a more frequent writer's runs is known, so two in a row cannot be told. */
 const MIN_INTERVAL_MS = 45 * MINUTE;
 const MIN_EARLIER_RUNS = 5;
+/** Until whole days have been counted, the gaps in the sample pass for its interval. */
+const MIN_HISTORY_MS = 3 * DAY;
 /** A load is confirmed by its reader, which may run a night later. */
 const SEARCHED_MS = 2 * DAY;
 /** The source may have gained a few rows between the two runs. */
@@ -42,10 +44,22 @@ function listRuns(step: GraphStep, { newRuns }: View): Run[] {
 /** A retention job deletes old rows each night, and so says nothing about the new ones. */
 const isRoutineDelete = (step: GraphStep) => step.tables.mode === "remove" && isPipeline(step);
 
-/** When its rows were last deleted or replaced, other than by such a job. */
+const CLEANING = new Set<unknown>(["remove", "replace", "merge"]);
+
+/** When its rows were last deleted or replaced, other than by such a job, or were merged by hand. */
 function clearedMsOf({ uses, writers }: Table): number {
   const lastMs = Math.max(0, ...uses.map(({ clearedMs = 0 }) => clearedMs));
-  return writers.some((step) => isRoutineDelete(step) && step.statement.lastMs >= lastMs) ? 0 : lastMs;
+  const byHand = writers.filter((step) => CLEANING.has(step.tables.mode) && !isPipeline(step));
+  return Math.max(
+    writers.some((step) => isRoutineDelete(step) && step.statement.lastMs >= lastMs) ? 0 : lastMs,
+    ...byHand.map(
+      (step) =>
+        step
+          .workload()
+          .runs()
+          .findLast(({ failed }) => !failed)?.endMs ?? 0,
+    ),
+  );
 }
 
 /** A task that deletes its rows before it inserts them can run twice. */
@@ -57,7 +71,7 @@ const deletesBetween = ({ writers }: Table, { first, second }: Repeat, view: Vie
 
 function findRepeat(table: Table, step: GraphStep, afterMs: number, view: View): Repeat | undefined {
   const intervalMs = step.workload().schedule.msUntil("missed");
-  if (intervalMs < MIN_INTERVAL_MS) return undefined;
+  if (intervalMs < MIN_INTERVAL_MS || view.nowMs - step.workload().firstMs < MIN_HISTORY_MS) return undefined;
   const runs = listRuns(step, view);
   const pairs = runs.flatMap((second, i) => {
     const [before, first] = [runs[i - 2], runs[i - 1]];
@@ -100,18 +114,21 @@ function findGrownReader({ readers }: Table, { second }: Repeat): { step: GraphS
   })[0];
 }
 
-const state = z.object({ workloadId: z.string(), secondMs: z.number() });
+/** The end of the last repeat, and of the first of the `count` whose rows are still there. */
+const state = z.object({ secondMs: z.number(), sinceMs: z.number().optional(), count: z.number().optional() });
 type State = z.output<typeof state>;
 
 function present(
   { ref, view }: WatchedTable<unknown, unknown>,
   repeat: Repeat,
   grown: ReturnType<typeof findGrownReader>,
+  open: State | undefined,
 ): Present<State> {
   const { step, first, second } = repeat;
   const { name, transfer } = step.statement.identity;
   const time = ({ endMs }: Run) => formatTime(endMs, view.calendar);
   const [built] = grown?.step.targets ?? [];
+  const [sinceMs, count] = [open?.sinceMs ?? second.endMs, (open?.count ?? 0) + 1];
   const report = {
     severity: "warning" as const,
     title: `${ref.name} ${transfer === "LOAD" ? "was loaded" : "got the same rows"} twice on ${formatDay(view.calendar.dayOf(second.endMs))}`,
@@ -119,6 +136,8 @@ function present(
       `\`${name}\` usually runs once, and succeeded on ${time(first)} and again on ${time(second)}.`,
       second.rowsWritten && `Each run added ${plural(second.rowsWritten, "row")}.`,
       grown && built && `\`${nameOf(built, ref)}\` was then built from ${formatRatio(grown.ratio)} its usual data.`,
+      count > 1 &&
+        `That makes ${count} repeats since ${formatDay(view.calendar.dayOf(sinceMs))}, and no job was seen to remove their rows.`,
     ),
     explanation:
       startOf(second) < first.endMs
@@ -142,7 +161,8 @@ function present(
     ],
     lastSeenAt: isoTime(second.endMs),
   };
-  return { kind: "present", report, size: 1, state: { workloadId: step.statement.workloadId, secondMs: second.endMs } };
+  // A finding has worsened when its size doubles, and each repeat is news.
+  return { kind: "present", report, size: 2 ** count, state: { secondMs: second.endMs, sinceMs, count } };
 }
 
 const mayAppend = ({ tables }: GraphStep) =>
@@ -163,34 +183,38 @@ export const duplicateAppend = tableRule({
     const tables = [...newRuns.keys()].flatMap(({ targets }) => targets.flatMap((table) => [table, ...table.inputs]));
     return new Map([...new Set(tables)].filter(({ writers }) => writers.some(mayAppend)).map((table) => [table, true]));
   },
-  assess(watched, previous) {
+  assess(watched, previous, { acceptedSinceMs }) {
     const { table, view } = watched;
-    const { secondMs = 0, workloadId } = previous?.state ?? {};
+    const { secondMs = 0 } = previous?.state ?? {};
+    const isOpen = previous?.finding.status === "open";
     const afterMs = Math.max(secondMs, view.nowMs - SEARCHED_MS);
     const [repeat] = table.writers.flatMap((step) => (mayAppend(step) && findRepeat(table, step, afterMs, view)) || []);
     if (repeat && runsUnattended(repeat.step)) {
       const grown = findGrownReader(table, repeat);
-      const problem = present(watched, repeat, grown);
+      const problem = present(
+        watched,
+        repeat,
+        grown,
+        isOpen && clearedMsOf(table) <= secondMs ? previous.state : undefined,
+      );
       if (grown ?? (repeat.step.tables.mode === "append" && repeat.second.rowsWritten !== undefined)) return problem;
-      if (previous?.finding.status !== "open")
+      if (!isOpen)
         return suppress(problem, {
           name: "unconfirmed",
           reason: "The second job may have replaced the first one's rows, and no reader shows more.",
         });
     }
-    if (previous?.finding.status !== "open") return UNKNOWN;
+    if (!isOpen) return UNKNOWN;
     const cleanedMs = clearedMsOf(table);
     if (cleanedMs > secondMs)
       return {
         kind: "recovered",
         resolution: resolutionOf({
-          lead: `A statement deleted or replaced rows of it on ${formatTime(cleanedMs, view.calendar)}.`,
+          lead: `A statement deleted, replaced or merged rows of it on ${formatTime(cleanedMs, view.calendar)}.`,
         }),
       };
-    const step = view.graph.steps.get(workloadId ?? "");
-    const lead = "It has since run once, as usual. No job was seen to remove the duplicate rows.";
-    return step && step.statement.lastMs - secondMs > step.workload().schedule.msUntil("due") && !repeat
-      ? { kind: "recovered", resolution: resolutionOf({ title: `Not repeated: ${watched.ref.name}`, lead }) }
+    return acceptedSinceMs > 0 && view.calendar.dayOf(secondMs) <= view.calendar.dayOf(acceptedSinceMs)
+      ? { kind: "recovered", resolution: resolutionOf({ lead: "Its duplicate rows were accepted." }, "accepted") }
       : UNKNOWN;
   },
 });

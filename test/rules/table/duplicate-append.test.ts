@@ -15,13 +15,49 @@ const remove = (ms) =>
 const nightly = (extra, days = 17) =>
   eachDay(days, (at, day) => [charge(at(3), about(40_000, day)), day === 14 && extra(at, about(40_000, day))]);
 
-it.each([0.01, 0.5, 13])("reports the same rows %d hours later, and says that they are still there", async (hours) => {
-  const { messages } = await watch(nightly((at, rows) => charge(at(3 + hours), rows)));
-  expect(messages.map(({ title }) => title)).toEqual([
-    "Warning: finance.charges got the same rows twice on Mon 16 Mar",
-    "Not repeated: finance.charges",
+it.each([0.01, 0.5, 13])("reports the same rows %d hours later, and stays open while they are there", async (hours) => {
+  const { titles, findings } = await watch(nightly((at, rows) => charge(at(3 + hours), rows), 26));
+  expect(titles).toEqual(["Warning: finance.charges got the same rows twice on Mon 16 Mar"]);
+  expect(findings).toMatchObject([{ status: "open" }]);
+});
+
+it("reports another repeat while the first is still there", async () => {
+  const rows = eachDay(24, (at, day) =>
+    ([14, 21].includes(day) ? [3, 3.5] : [3]).map((hour) => charge(at(hour), about(40_000, day))),
+  );
+  const { messages } = await watch(rows);
+  expect(messages).toMatchObject([
+    { title: expect.stringContaining("on Mon 16 Mar") },
+    { title: expect.stringContaining("on Mon 23 Mar"), text: expect.stringContaining("since Mon 16 Mar") },
   ]);
-  expect(messages[1].text).toContain("No job was seen to remove the duplicate rows");
+});
+
+it.each([
+  ["DELETE", "DELETE finance.charges WHERE copy > 1"],
+  ["MERGE", "MERGE finance.charges USING finance.once ON FALSE WHEN NOT MATCHED BY SOURCE THEN DELETE"],
+])("resolves on a %s by hand days later, also when a nightly DELETE follows it", async (statement_type, sql) => {
+  const rows = [
+    ...nightly((at, count) => charge(at(3.5), count), 20),
+    ...eachDay(20, (at, day) => [
+      remove(at(22)),
+      day === 18 && query(at(10), sql, { to: "finance.charges", statement_type }),
+    ]),
+  ];
+  expect((await watchDaily(rows)).titles.map((title) => title.split(":")[0])).toEqual(["Warning", "Resolved"]);
+});
+
+it("resolves when the duplicates are accepted", async () => {
+  const baselines = [{ match: { rule: "duplicate-append" }, since: "2026-03-18", reason: "Readers remove them." }];
+  const { findings } = await watchDaily(
+    nightly((at, rows) => charge(at(3.5), rows), 19),
+    { baselines },
+  );
+  expect(findings).toMatchObject([{ resolution: { reason: "accepted" } }]);
+});
+
+it("is quiet in the first days of an hourly writer whose rows never vary", async () => {
+  const rows = eachDay(4, (at) => range(24).map((hour) => charge(at(hour), 50)));
+  expect((await watch(rows)).titles).toEqual([]);
 });
 
 it("resolves when rows are deleted", async () => {
@@ -31,7 +67,7 @@ it("resolves when rows are deleted", async () => {
 
 it("is not undone by a nightly DELETE of old rows", async () => {
   const rows = [...nightly((at, count) => charge(at(3.5), count)), ...eachDay(17, (at) => remove(at(4)))];
-  expect((await watchDaily(rows)).titles.map((title) => title.split(":")[0])).toEqual(["Warning", "Not repeated"]);
+  expect((await watchDaily(rows)).titles.map((title) => title.split(":")[0])).toEqual(["Warning"]);
 });
 
 it("finds one repeat among a day's hourly runs", async () => {
