@@ -1,6 +1,7 @@
 // The detector of missing events: learns from earlier weeks when the next event is due, and says when it has not come.
+import { type Calendar, weekdayOf } from "../base/calendar.js";
 import { largest } from "../base/statistics.js";
-import { HOUR, WEEK } from "../base/units.js";
+import { DAY, HOUR, WEEK } from "../base/units.js";
 
 /** A stretch between two hours that had an event. Hours are counted from 1970. */
 interface Gap {
@@ -63,4 +64,23 @@ export function findDue(timesMs: readonly number[]): Due | undefined {
 export function findMissing(timesMs: readonly number[], nowMs: number, graceMs: number): Due | undefined {
   const due = findDue(timesMs);
   return due && nowMs >= due.hourMs + Math.max(graceMs, 2 * due.jitterMs) ? due : undefined;
+}
+
+const MIN_WORKING_DAYS = 4;
+
+export const HOLIDAY_NOTE = "It rests on some days of each week, so this may be a holiday.";
+
+/**
+ * Job history shows no holidays. Work that rests on some days of each week may rest on those too, so one whole missed
+ * day is not yet an outage. `timesMs` are its events, and `lateMs` is the time past the grace.
+ */
+export function mayBeHoliday(timesMs: readonly number[], dueMs: number, lateMs: number, calendar: Calendar): boolean {
+  const days = [...new Set(timesMs.flatMap((ms) => (ms < dueMs - HOUR ? calendar.dayOf(ms) : [])))];
+  const counts = Array.from({ length: 7 }, (_, weekday) => days.filter((day) => weekdayOf(day) === weekday).length);
+  // One run by hand does not make Sunday a working day.
+  const isWorking = (day: number) => (counts[weekdayOf(day)] ?? 0) >= Math.max(...counts) / 2;
+  const dueDay = calendar.dayOf(dueMs - 1);
+  const ahead = [1, 2, 3, 4, 5, 6, 7].filter((count) => isWorking(dueDay + count));
+  const rests = ahead.length >= MIN_WORKING_DAYS && ahead.length < 7;
+  return rests && !days.includes(dueDay) && lateMs < (ahead[0] ?? 0) * DAY;
 }

@@ -1,6 +1,6 @@
 // Compares statements by their words, and finds the few that are most like a new one without trying them all.
 import { append, lazy } from "../base/collections.js";
-import { maskVolatile } from "../job/sql-text.js";
+import { maskSql, maskVolatile } from "../job/sql-text.js";
 import type { Identity } from "./identity.js";
 import { isOutline } from "./read-sql.js";
 
@@ -28,6 +28,15 @@ export function similarity(a: Identity, b: Identity): number {
   let shared = 0;
   for (const word of left) if (right.has(word)) shared++;
   return (2 * shared) / (left.size + right.size);
+}
+
+/** Whether a statement has the SQL of a known one, in which `*` may stand for a generated name. */
+export function hasSameText(known: Identity, other: Identity): boolean {
+  if (!known.text || !other.text) return false;
+  const [pattern = [], parts = []] = [known.text, other.text].map(
+    (text) => maskVolatile(maskSql(text).masked).match(/[a-z\d]+|\S/gi) ?? undefined,
+  );
+  return pattern.length === parts.length && pattern.every((part, i) => part === "*" || part === parts[i]);
 }
 
 /** A broken statement is known only by its verb and its table, and the break may be in the verb. */

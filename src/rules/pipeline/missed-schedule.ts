@@ -3,7 +3,7 @@ import { z } from "zod";
 import { type Calendar, WEEKLY, formatTime } from "../../base/calendar.js";
 import { sentences } from "../../base/text.js";
 import { DAY, HOUR, MINUTE, WEEK, formatCount, isoTime, plural } from "../../base/units.js";
-import { findMissing } from "../../detection/missing.js";
+import { HOLIDAY_NOTE, findMissing, mayBeHoliday } from "../../detection/missing.js";
 import type { Finding } from "../../findings/finding.js";
 import { impactOf } from "../../findings/impact.js";
 import { linksTo, pickJobIds } from "../../findings/links.js";
@@ -13,6 +13,7 @@ import { causesOfPrincipal } from "../../findings/shared-cause.js";
 import { NO_COST } from "../../usage/cost.js";
 import { type Run, startOf } from "../../workloads/history/run.js";
 import { lastHourMsOf, listHoursMs } from "../../workloads/hour-set.js";
+import { hasSameText } from "../../workloads/similar.js";
 import { shortenTable } from "../../workloads/tables.js";
 import type { Workload } from "../../workloads/workload.js";
 import { type ScheduledWork, scheduleRule } from "../rule.js";
@@ -44,17 +45,22 @@ function wasExpected(workload: Workload, { fromMs, dueMs, untilMs }: Gap, calend
   return untilMs >= (ranThenLastWeek ? latest.lastMs + schedule.msUntil("missed") : overdueMs);
 }
 
-/** The workloads that missed a run, and whose tables nothing else has written since, as after a rename. */
+/** A renamed task runs the same SQL. Its table can have a new name in each run, and some tasks write none. */
+const isRenameOf = ({ latest: old }: Workload, { latest: { identity }, firstMs }: Workload) =>
+  firstMs > old.lastMs &&
+  identity.principal === old.identity.principal &&
+  identity.tool === old.identity.tool &&
+  hasSameText(old.identity, identity);
+
+/** The workloads that missed a run, and whose work nothing else has done since, as after a rename. */
 function findStopped(work: ScheduledWork, gap: Gap, { pools, calendar }: TrackerContext<unknown>): Workload[] {
   const all = pools.projectOf(work.ref)?.workloads() ?? [];
-  const written = new Set(
-    all.flatMap(
-      ({ history }) => (history && history.latest.lastMs >= gap.fromMs && history.latest.tables.writes) || [],
-    ),
-  );
+  const ran = all.flatMap(({ history }) => (history && history.latest.lastMs >= gap.fromMs ? history : []));
+  const written = new Set(ran.flatMap(({ latest }) => latest.tables.writes ?? []));
   return work
     .workloads()
-    .filter((workload) => wasExpected(workload, gap, calendar) && !written.has(workload.latest.tables.writes ?? ""));
+    .filter((workload) => wasExpected(workload, gap, calendar) && !written.has(workload.latest.tables.writes ?? ""))
+    .filter((workload) => !ran.some((other) => isRenameOf(workload, other)));
 }
 
 /** The gap since the work's last job, once that has gone on for longer than its schedule allows. */
@@ -125,7 +131,7 @@ function report(
   work: ScheduledWork,
   stopped: readonly Workload[],
   { dueMs, isPartial }: Gap,
-  { calendar, nowMs }: TrackerContext<unknown>,
+  { calendar, nowMs, options }: TrackerContext<{ graceHours: number }>,
 ): ProblemReport {
   const { ref, activity } = work;
   const last = stopped.reduce((a, b) => (b.latest.lastMs > a.latest.lastMs ? b : a));
@@ -137,9 +143,11 @@ function report(
   const first = stopped.toSorted((a, b) => a.latest.lastMs - b.latest.lastMs);
   const more = pipelines.length > MAX_NAMED ? `, and ${formatCount(pipelines.length - MAX_NAMED)} more` : "";
   const jobId = last.runs(1)[0]?.jobId;
+  const timesMs = stopped.flatMap((one) => one.runs().map(({ endMs }) => endMs));
+  const isHoliday = mayBeHoliday(timesMs, dueMs, work.knownUntilMs - dueMs - options.graceHours * HOUR, calendar);
   return {
     // One model that stops by itself has usually been retired.
-    severity: pipelines.length === 1 && !activity.isDag && !isOneTransfer ? "info" : "critical",
+    severity: pipelines.length === 1 && !activity.isDag && !isOneTransfer ? "info" : isHoliday ? "warning" : "critical",
     title: `${who} not run since ${formatTime(last.latest.lastMs, calendar)}`,
     summary: sentences(
       `Going by earlier weeks, a job was due by ${formatTime(dueMs, calendar)}.`,
@@ -150,6 +158,7 @@ function report(
             .slice(0, MAX_NAMED)
             .map((name) => `\`${name}\``)
             .join(", ")}${more}.`,
+      isHoliday && HOLIDAY_NOTE,
     ),
     explanation: `BigQuery has received no job from ${isPartial ? "that run" : "it"}, so the cause is in the scheduler or before it.`,
     jobIds: pickJobIds([jobId]),
@@ -206,10 +215,13 @@ export const missedSchedule = scheduleRule({
     }
     const graceMs = context.options.graceHours * HOUR;
     const whole = isOpen || hasRunSince ? findGap(work, graceMs) : undefined;
-    const [largest] = (whole ? [whole] : findMissedRuns(work, graceMs, fromMs))
+    // What may have been a holiday is judged again, since it becomes critical if it goes on.
+    const doubted =
+      isOpen && previous.finding.severity === "warning" ? [{ fromMs, dueMs, untilMs, isPartial: true }] : [];
+    const [largest] = (whole ? [whole] : [...findMissedRuns(work, graceMs, fromMs), ...doubted])
       .map((gap) => ({ gap, stopped: findStopped(work, gap, context) }))
       .sort((a, b) => b.stopped.length - a.stopped.length);
-    if (!largest || largest.stopped.length <= (isOpen && hasRunSince ? count : 0)) return UNKNOWN;
+    if (!largest || largest.stopped.length <= (isOpen && hasRunSince ? count - doubted.length : 0)) return UNKNOWN;
     const { gap, stopped } = largest;
     return {
       kind: "present",

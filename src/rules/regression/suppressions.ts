@@ -1,5 +1,6 @@
 // The reasons not to report a rise in the cost of a run, even though the detector found one.
 import { CLOSE_DAYS, MONTHLY, type Period, WEEKLY, startOfMonth } from "../../base/calendar.js";
+import { median } from "../../base/statistics.js";
 import { DAY, WEEK } from "../../base/units.js";
 import { excessOver } from "../../detection/step/baseline.js";
 import type { ChangePoint } from "../../detection/step/change-point.js";
@@ -93,6 +94,16 @@ function fellAtStartOfMonth(input: RegressionInput): boolean {
   return levelFrom(first - CLOSE_DAYS) - levelFrom(first) >= Math.log(input.options.minRatio);
 }
 
+const FROM_START_OF_MONTH = /\b(?:date|datetime|timestamp)_trunc\s*\(\s*current_\w+\s*(?:\([^()]*\))?\s*,\s*month\b/i;
+
+/** Before a month has been seen, only its SQL can show this. Its cost for each day of the month must be as it was. */
+function growsWithMonth({ before, after }: RunRise, { workload, options }: RegressionInput): boolean {
+  if (!FROM_START_OF_MONTH.test(workload.latest.identity.text ?? "")) return false;
+  const perDay = (points: readonly RunPoint[]) =>
+    median(points.map(({ day, logValue }) => logValue - Math.log(day - startOfMonth(day) + 1)));
+  return perDay(lastDays(after, 2)) - perDay(before) < Math.log(options.minRatio);
+}
+
 /** These doubt where the rise began, so another onset may still be reported. */
 const ONSET_CHECKS: readonly Check[] = [
   {
@@ -137,8 +148,10 @@ const RISE_CHECKS: readonly Check[] = [
   },
   {
     name: "monthly-pattern",
-    reason: "It cost as much a month before, as a month-to-date query does.",
-    applies: (rise, input) => rise.cause === "input-grew" && fellAtStartOfMonth(input) && repeats(MONTHLY, rise, input),
+    reason: "Its input grows with the days of the month, as that of a month-to-date query does.",
+    applies: (rise, input) =>
+      rise.cause === "input-grew" &&
+      (growsWithMonth(rise, input) || (fellAtStartOfMonth(input) && repeats(MONTHLY, rise, input))),
   },
   {
     name: "weekly-pattern",

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { formatDay, startOfDay } from "../../base/calendar.js";
 import { medianOf } from "../../base/statistics.js";
 import { sentences } from "../../base/text.js";
-import { DAY, HOUR, formatBytes, formatNumber, formatUsd, isoTime, plural } from "../../base/units.js";
+import { DAY, HOUR, WEEK, formatBytes, formatNumber, formatUsd, isoTime, plural } from "../../base/units.js";
 import { impactOf } from "../../findings/impact.js";
 import { linksTo, pickJobIds } from "../../findings/links.js";
 import { measures } from "../../findings/measures.js";
@@ -37,6 +37,7 @@ const MIN_DAILY_HISTORY_DAYS = 3;
 /** Long enough for a weekly workload to run twice. */
 const NEW_MS = 15 * DAY;
 const OPEN_DAYS = 28;
+const LONGEST_MONTH_DAYS = 31;
 
 const state = z.object({
   /** What a day cost when it was last reported, and whether that was projected. */
@@ -112,13 +113,15 @@ function present(
       .reverse(),
   );
   const often = day.runs > 4;
+  const mayBeMonthly = knownDays < LONGEST_MONTH_DAYS && workload.latest.lastMs - workload.firstMs < WEEK;
   const report: ProblemReport = {
     title: `${ref.name} is ${returnDay === undefined ? "new" : "back"} since ${formatDay(returnDay ?? firstDay)}, and costs ${formatUsd(day.usd)} a day`,
     summary: sentences(
       `${formatNumber(day.runs)} ${formatNumber(day.runs) === "1" ? "run" : "runs"} a day at ${formatUsd(scaleCost(day, 1 / day.runs).usd)} each${ref.principal ? `, by ${ref.principal}` : ""}.`,
       projected && "That is a whole day at the rate of the last two hours.",
       returnDay === undefined
-        ? knownDays > 0 && `It did not run in the ${plural(knownDays, "day")} before.`
+        ? knownDays > 0 &&
+            `It did not run in the ${plural(knownDays, "day")} before.${mayBeMonthly ? " No more was read, so it may be monthly." : ""}`
         : `It was new on ${formatDay(firstDay)}.`,
     ),
     explanation: describeReads(workload),

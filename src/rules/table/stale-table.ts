@@ -4,6 +4,7 @@ import { formatTime } from "../../base/calendar.js";
 import { append } from "../../base/collections.js";
 import { sentences } from "../../base/text.js";
 import { DAY, HOUR, WEEK, isoTime } from "../../base/units.js";
+import { HOLIDAY_NOTE, mayBeHoliday } from "../../detection/missing.js";
 import type { Finding } from "../../findings/finding.js";
 import { tablesOf } from "../../findings/harm.js";
 import { impactOf } from "../../findings/impact.js";
@@ -123,8 +124,16 @@ function report(
   const built = [...new Set(reads.flatMap(({ early }) => early?.step.targets ?? []))];
   const read = reads.flatMap((one) => (one.early ? [] : one.table));
   const time = (ms: number) => formatTime(ms, calendar);
+  const graceMs = (view.optionsOn(table)?.graceHours ?? 0) * HOUR;
+  const earlierMs = listWriteTimes(table).filter((ms) => ms <= fromMs);
+  const isHoliday = mayBeHoliday(
+    earlierMs,
+    dueMsOf(origin),
+    (arrivedMs ?? nowMs) - dueMsOf(origin) - graceMs,
+    calendar,
+  );
   return {
-    severity: "critical",
+    severity: isHoliday ? "warning" : "critical",
     title: arrivedMs
       ? `${ref.name} was written late, on ${time(arrivedMs)}`
       : `${ref.name} has not been written since ${time(fromMs)}`,
@@ -135,6 +144,7 @@ function report(
         (read.includes(table)
           ? "It has been read since."
           : `Read since, without its new data: ${listNames(read, ref)}.`),
+      isHoliday && !arrivedMs && HOLIDAY_NOTE,
     ),
     explanation: describeCause(origin, ref, calendar),
     ...linkToLastRun(table, ref),

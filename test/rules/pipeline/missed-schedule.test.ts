@@ -1,4 +1,5 @@
-import { expect, it } from "vitest";
+import { createHash } from "node:crypto";
+import { describe, expect, it } from "vitest";
 import { HOUR } from "../../../src/base/units.js";
 import { cycle, playAll } from "../../rig/engine.js";
 import {
@@ -39,8 +40,6 @@ it("reports an hourly DAG within hours as one finding, and resolves when it runs
 
 it.each([
   ["a nightly dbt run", dbtRun(21, () => "abc"), 21],
-  ["a weekday DAG, on Monday", dag(21, isWeekday), 21],
-  ["a weekday DAG, in the week", dag(23, isWeekday), 23],
   ["a weekly DAG", dag(21, (day) => day % 7 === 2), 23],
   ["a DAG of every second day", dag(21, (day) => day % 2 === 0), 22],
   ["a DAG of every six hours", every(6, 0, 21, () => task("ingest", "a")), 21],
@@ -50,6 +49,61 @@ it.each([
 ])("reports %s on the day that it is missed", (_, jobs, day) => {
   const { timeline, first } = track(jobs, 26);
   expect([timeline, first.severity]).toEqual([[`${day} opened`], "critical"]);
+});
+
+it.each([
+  ["a holiday on Monday", (day) => day !== 21, ["21 opened warning", "22 resolved warning"]],
+  ["a holiday on Friday", (day) => day !== 18, ["18 opened warning", "21 resolved warning"]],
+  ["a stop on Wednesday", (day) => day < 23, ["23 opened warning", "24 worsened critical"]],
+  ["a stop on Friday", (day) => day < 18, ["18 opened warning", "21 worsened critical"]],
+])("makes work that rests at weekends critical only on its second missed day: %s", (_, runsOn, expected) => {
+  const run = dbtRun(26, (day) => (isWeekday(day) && runsOn(day) ? "abc" : ""));
+  const besideAnother = [...run, ...daily(26, () => model("late"), 14)];
+  for (const jobs of [dag(26, (day) => isWeekday(day) && runsOn(day)), besideAnother]) {
+    const { timeline, events, first } = track(jobs, 26, 3 * HOUR);
+    expect(timeline.map((line, i) => `${line} ${events[i].finding.severity}`)).toEqual(expected);
+    expect(first.summary).toContain("may be a holiday");
+  }
+});
+
+it("does not take a stop in the middle of a working day for a holiday", () => {
+  const jobs = every(1, 0, 23.45, (day, i) => isWeekday(day) && i % 24 >= 8 && i % 24 < 18 && task("ingest", "a"));
+  expect(track(jobs, 24, 3 * HOUR).first.severity).toBe("critical");
+});
+
+describe("a task with generated names", () => {
+  const nameOn = (day) =>
+    createHash("sha256")
+      .update(`${day}`)
+      .digest("base64")
+      .replace(/[^a-z]/g, "")
+      .slice(0, 8);
+  const stagedBy = (dagOn, sql) =>
+    daily(24, (day) => dagOn(day) && { ...task(dagOn(day), "a"), query: sql(nameOn(day)), destination: undefined });
+
+  describe.each([
+    ["table", (name) => `CREATE TABLE stage.orders_${name} AS SELECT id, total FROM raw.orders`],
+    ["alias", (name) => `SELECT id, total FROM raw.orders AS t_${name}`],
+  ])("for its %s", (_, sql) => {
+    it("has not stopped when its DAG is renamed", () =>
+      expect(
+        track(
+          stagedBy((day) => (day < 18 ? "old" : "new"), sql),
+          24,
+        ).timeline,
+      ).toEqual([]));
+
+    it("has stopped, whatever else is new, and whoever tries its SQL", () => {
+      const others = [
+        ...daily(24, (day) => day >= 18 && task("other", "b")),
+        ...daily(
+          19,
+          (day) => day === 18 && { query: sql("mine"), principal: "kim@example.com", destination: undefined },
+        ),
+      ];
+      expect(track([...stagedBy((day) => day < 18 && "old", sql), ...others], 24).timeline).toEqual(["18 opened"]);
+    });
+  });
 });
 
 it("finds an account's nightly run that stops while its hourly one goes on", () => {

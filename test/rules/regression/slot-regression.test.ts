@@ -61,6 +61,18 @@ it("tells of a month-to-date query only until it has seen a month", () => {
   expect(timelineOf(jobs).at(-1)).toMatch(/^3\d resolved/);
 });
 
+it.each([
+  ["is quiet while it grows with the month", (date) => date, 0],
+  ["is reported when it grows far faster", (date) => (date < 20 ? date : 10 * date), 1],
+])("a query whose SQL starts at the month's first day, in its first month, %s", (_, sizeOn, count) => {
+  const query = "SELECT SUM(total) FROM raw.orders WHERE day >= DATE_TRUNC(CURRENT_DATE('UTC'), MONTH)";
+  const jobs = nightly(
+    days(count ? 28 : 70, (day) => sizeOn(new Date(Date.UTC(2026, 2, 2 + day)).getUTCDate())),
+    (day) => ({ query, bytesProcessed: sizeOn(new Date(Date.UTC(2026, 2, 2 + day)).getUTCDate()) * 1e10 }),
+  );
+  expect(timelineOf(jobs).filter((line) => line.includes(" opened"))).toHaveLength(count);
+});
+
 it("tells of more input again when it comes back a month later", () => {
   const figures = days(70, (day) => ((day >= 20 && day < 45) || day >= 52 ? 6 : 2));
   const { events } = play(nightly(figures, (day) => ({ bytesProcessed: figures[day] * 1e10 })));

@@ -149,3 +149,19 @@ it.each([
 ])("stays closed after %s", (_, jobs) => {
   expect(track(jobs, { days: 30, everyMs: 3 * HOUR }).timeline.at(-1)).toMatch(/^1\d resolved/);
 });
+
+it.each([
+  [10, true],
+  [33, false],
+])("after %d days of history, says whether it could be monthly", (day, mayBeMonthly) => {
+  const { first } = track(
+    every(1, day, day + 1, () => ({ ...model("close"), ...usd(10) })),
+    { days: day + 1 },
+  );
+  expect(first.summary.includes("may be monthly")).toBe(mayBeMonthly);
+});
+
+it("knows a monthly workload once it has read a month", () => {
+  const jobs = [2, 33].flatMap((day) => every(1, day, day + 2, () => ({ ...model("close"), ...usd(10) })));
+  expect(track(jobs, { days: 37 }).timeline).toEqual([]);
+});

@@ -49,6 +49,20 @@ it.each([
   expect(problems[0].hour - 16 * 24).toBeLessThanOrEqual(11);
 });
 
+it.each([
+  ["a holiday pages nobody", [21], ["Warning", "Up to date again"]],
+  [
+    "a second missed day does",
+    [21, 22],
+    ["Warning", "Critical, and worse", "Page", "Up to date again", "Page resolved"],
+  ],
+])("for a source that rests at weekends, %s", async (_, missed, expected) => {
+  const rows = chain((day) => (!isWeekday(day) || missed.includes(day)) && { load: false }, 25);
+  const destinations = { slack: { type: "slack" }, pager: { type: "pagerduty", routingKeyEnv: "KEY" } };
+  const { titles } = await watch(rows, { destinations });
+  expect(titles.map((title) => title.split(":")[0]).sort()).toEqual(expected.sort());
+});
+
 it("leaves a table whose writer fails to that finding", async () => {
   const { titles, suppressions } = await watch(chain(on([16, 17], { load: fails("invalid") }), 20));
   expect(titles).toEqual([
