@@ -3,10 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
-
-const root = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+import { inject, onTestFinished } from "vitest";
 
 /** A folder that is removed when the test ends. */
 export function scratchFolder() {
@@ -15,17 +12,13 @@ export function scratchFolder() {
   return folder;
 }
 
-/** Starts the real CLI from its source, with none of the user's own slotwatch settings. */
+/** Starts the real CLI, with none of the user's own slotwatch settings. */
 export function startSlotwatch(args: string[], { env = {}, cwd = tmpdir() }: { env?: object; cwd?: string } = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(SLOTWATCH_|FORCE_COLOR)/.test(name));
-  return spawn(
-    process.execPath,
-    ["--import", root("node_modules/tsx/dist/loader.mjs"), root("src/cli/main.ts"), ...args],
-    {
-      cwd,
-      env: { ...Object.fromEntries(inherited), TSX_TSCONFIG_PATH: root("tsconfig.json"), ...env },
-    },
-  );
+  return spawn(process.execPath, [join(inject("dist"), "cli", "main.js"), ...args], {
+    cwd,
+    env: { ...Object.fromEntries(inherited), ...env },
+  });
 }
 
 export async function slotwatch(args: string[], options: { env?: object; cwd?: string; input?: string | Buffer } = {}) {
