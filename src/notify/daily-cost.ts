@@ -16,6 +16,8 @@ export interface PublishedDay {
   readonly versionMs: number;
   /** When it was last compared with the history. Undefined if jobs of that day have been read since. */
   checkedMs?: number;
+  /** A hash of the prices that it was compared at. */
+  readonly prices?: string;
 }
 
 /** By local day: what one destination has been sent. */
@@ -26,7 +28,7 @@ export type CostLog = Map<string, PublishedDays>;
 
 /** These are compared in each cycle, as a reservation's bill or the next day's jobs can still change them. */
 const UNSETTLED_DAYS = 3;
-/** These are compared once a day, for a changed price or a source that works again. */
+/** These are compared once a day, for a source that works again. */
 const CORRECTED_DAYS = 35;
 /** Both bound a cycle's memory and the state. The other days follow in later cycles. */
 const MAX_DAYS_IN_CYCLE = CORRECTED_DAYS;
@@ -42,10 +44,16 @@ export function markChanged(log: CostLog, read: readonly HourSummary[]): void {
 }
 
 /** The newest first. `finished` are the days that the history holds whole. */
-export function listDueDays(published: PublishedDays, { fromDay, toDay }: DayRange, clockMs: number): number[] {
+export function listDueDays(
+  published: PublishedDays,
+  { fromDay, toDay }: DayRange,
+  clockMs: number,
+  prices: string,
+): number[] {
   const due: number[] = [];
   for (let day = toDay - 1; day >= fromDay && due.length < MAX_DAYS_IN_CYCLE; day--) {
-    const [checkedMs, age] = [published.get(day)?.checkedMs, toDay - day];
+    const [last, age] = [published.get(day), toDay - day];
+    const checkedMs = last?.prices === prices ? last.checkedMs : undefined;
     const isStale = checkedMs === undefined || (age <= CORRECTED_DAYS && Math.abs(clockMs - checkedMs) >= DAY);
     if (isStale || age <= UNSETTLED_DAYS) due.push(day);
   }
@@ -102,6 +110,7 @@ export function queueDays(
   published: PublishedDays,
   days: Iterable<[day: number, DayContent]>,
   clockMs: number,
+  prices: string,
 ): void {
   let length = JSON.stringify(outbox.queues.get(destination) ?? []).length;
   for (const [day, { rows, ...about }] of days) {
@@ -110,7 +119,7 @@ export function queueDays(
     const json = texts.join();
     const [hash, last] = [shortHash(JSON.stringify(about), json), published.get(day)];
     const versionMs = last?.hash === hash ? last.versionMs : Math.max(clockMs, (last?.versionMs ?? 0) + 1);
-    published.set(day, { hash, versionMs, checkedMs: clockMs });
+    published.set(day, { hash, versionMs, checkedMs: clockMs, prices });
     if (last?.hash === hash) continue;
     const [version, parts] = [isoTime(versionMs), splitRows(texts)];
     parts.forEach((own, index) => {

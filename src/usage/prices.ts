@@ -3,6 +3,7 @@
 // On demand: Google's pricing page, as a third party recorded it on 2026-09-18. Slots: the US prices and discounts are from
 // BigQuery's page on editions as of 2026-08-22, and the few others from public cost queries. Slot prices do not follow
 // on-demand prices, so none is derived from them.
+import { shortHash } from "../base/hash.js";
 
 export const EDITIONS = ["STANDARD", "ENTERPRISE", "ENTERPRISE_PLUS"] as const;
 export const PLANS = ["none", "1y", "3y"] as const;
@@ -122,3 +123,7 @@ export function slotHourPrice(pricing: Pricing, place: Place, plan: Plan = "none
 /** The user's price for a slot-hour that jobs used, if it applies here. */
 export const ownUsePrice = (pricing: Pricing, place: Place): number | undefined =>
   findSlotRate(pricing, place, "none") === undefined ? pricing.usdPerSlotHour : undefined;
+
+/** It changes with any price: the user's, or a list price in a new release. */
+export const hashPrices = (pricing: Pricing): string =>
+  shortHash(JSON.stringify([pricing, USD_PER_TIB, [...USD_PER_SLOT_HOUR], PLAN_FACTOR, MODEL_PRICE_FACTOR]));

@@ -29,7 +29,7 @@ function topic() {
         +day,
         { day: isoTime(day * DAY).slice(0, 10), missingSources: [], rows },
       ]);
-      queueDays(outbox, "costs", published, days, clockMs);
+      queueDays(outbox, "costs", published, days, clockMs, "list");
       return queueOf(outbox, "costs")
         .slice(before)
         .map(({ notice }) => notice.cost);
@@ -47,7 +47,7 @@ test("only a day that changed gets a new version, which is later even if the clo
 
 test("the last three days are due in each cycle, the last 35 once a day, and any day until it is published", () => {
   const { queue, published } = topic();
-  const due = (clockMs) => listDueDays(published, { fromDay: 0, toDay: 50 }, clockMs);
+  const due = (clockMs) => listDueDays(published, { fromDay: 0, toDay: 50 }, clockMs, "list");
   const publish = (days) => queue(Object.fromEntries(days.map((day) => [day, []])));
   expect(due(0)).toEqual(range(35).map((i) => 49 - i));
   publish(due(0));

@@ -9,6 +9,7 @@ import type { State } from "../../state/contents.js";
 import { readCostRows } from "../../usage/cost-rows.js";
 import type { DayRange } from "../../usage/days.js";
 import { partsOfDays } from "../../usage/history/history.js";
+import { hashPrices } from "../../usage/prices.js";
 
 interface FeedProgress {
   readonly key: string;
@@ -53,11 +54,12 @@ export async function queueCosts(
     }
   }
 
+  const prices = hashPrices(config.pricing);
   for (const name of names) {
     const published: PublishedDays = new Map([...(costLog.get(name) ?? [])].filter(([day]) => day >= finished.fromDay));
     costLog.set(name, published);
-    const due = listDueDays(published, finished, clockMs);
+    const due = listDueDays(published, finished, clockMs, prices);
     await loadUsage([...new Set(due.flatMap((day) => partsOfDays(usage, rangeOf(day))))]);
-    queueDays(outbox, name, published, price(due), clockMs);
+    queueDays(outbox, name, published, price(due), clockMs, prices);
   }
 }

@@ -105,6 +105,13 @@ test("an older export corrects a day that is long past", async () => {
   expect(await world.cycle(50, [query(day(2) + HOUR, "SELECT 3")])).toEqual([4]);
 });
 
+test("a new price reaches every day that it changes, however old", async () => {
+  const world = await withTopic();
+  for (const count of [35, 14, 0]) expect(await world.cycle(50)).toHaveLength(count);
+  world.settings = { pricing: { onDemandUsdPerTib: 1 } };
+  expect([await world.cycle(50), await world.cycle(50), await world.cycle(50)]).toEqual([[], [6, 5, 4, 3], []]);
+});
+
 test("a failing project is named, and holds no day back", async () => {
   const world = await withTopic();
   const failing = {
