@@ -15,7 +15,7 @@ import type { FeedState, State } from "../state/contents.js";
 import { takeLease } from "../state/lease.js";
 import { type DeliveryCursor, readProgress } from "../state/progress.js";
 import { allSilences, readSilences } from "../state/silences.js";
-import { loadUsage, readState, removeUnusedParts, writeState } from "../state/state.js";
+import { MAX_EXPANDED_STATEMENTS, readState, removeUnusedParts } from "../state/state.js";
 import type { Store } from "../state/stores/store.js";
 import { scopeKey } from "../workloads/scope.js";
 import { type Subject, byProject } from "../workloads/subject.js";
@@ -24,6 +24,7 @@ import { queueCosts } from "./cycle/costs.js";
 import { archiveUndelivered, deliver } from "./cycle/deliver.js";
 import { addDiscovered } from "./cycle/discover.js";
 import { readFeeds } from "./cycle/read.js";
+import { openStorage } from "./cycle/storage.js";
 import {
   type CycleSummary,
   type SourceReport,
@@ -44,6 +45,8 @@ export interface Cycle {
   /** "Now" in the job history, which also decides whether a silence has ended. */
   readonly nowMs: number;
   readonly clock?: Clock;
+  /** How many statements to work on at a time. */
+  readonly maxExpanded?: number;
 }
 
 /** Reading stops first, to leave time to commit and deliver. The last send must end, and be saved, within the lease. */
@@ -80,12 +83,12 @@ function queueAlerts(
 
 async function runWithLease(
   given: Config,
-  cycle: Required<Cycle>,
+  cycle: Cycle & { readonly clock: Clock },
   deadlines: ReturnType<typeof computeDeadlines>,
   summary: CycleSummary,
 ) {
-  const { store, sinks, nowMs, clock } = cycle;
-  const stored = await readState(store, { calendar: calendarOf(given) });
+  const { store, sinks, nowMs, clock, maxExpanded = MAX_EXPANDED_STATEMENTS } = cycle;
+  const stored = await readState(store, { calendar: calendarOf(given), maxExpanded });
   const { state } = stored;
   // Discovery may take half of the time, which leaves the rest for the projects that are already known.
   const searching = () => clock.timeout(Math.max(0, deadlines.readMs - clock.nowMs()) / 2);
@@ -96,9 +99,8 @@ async function runWithLease(
     searching,
   );
   summary.sources.push(...reports);
-  let last = stored.commit;
-  const commit = async () => (last = await writeState(store, state, last, nowMs));
-  const load = (parts: readonly string[]) => loadUsage(store, state.engine.usage, last, parts);
+  const storage = openStorage(store, stored, nowMs, maxExpanded);
+  const { commit, load } = storage;
   const cursors = new Map<string, DeliveryCursor>();
   for (const name of new Set([...Object.keys(config.destinations), ...state.outbox.queues.keys()])) {
     const cursor = await readProgress(store, name);
@@ -118,8 +120,7 @@ async function runWithLease(
     clock,
     nowMs,
     stopMs: deadlines.readMs,
-    commit,
-    load,
+    storage,
   });
   summary.errors.push(...listSourceErrors(summary.sources));
   summary.warnings.push(...checkDeadlines(state.engine, config));

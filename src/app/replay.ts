@@ -68,7 +68,7 @@ export async function replay(
   // A tick that is longer than a day, or that spans midnight, comes in several batches.
   let tick: { atMs: number; firstEvent: number } | undefined;
   const endTick = () => tick && onTick?.(tick.atMs, events.slice(tick.firstEvent), state.ledger);
-  for await (const batch of readTicks(source, nowMs, options, () => listVolatilePatterns(state))) {
+  for await (const batch of readTicks(source, nowMs, options, (scope) => listVolatilePatterns(state, scope))) {
     const atMs = Math.ceil(batch.untilMs / everyMs) * everyMs;
     if (atMs !== tick?.atMs) {
       endTick();

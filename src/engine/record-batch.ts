@@ -37,7 +37,7 @@ function takeBack(state: EngineState, batch: Batch, tables: readonly UsageTable[
   }
   const stays = ({ firstEndMs }: RecentHour) => firstEndMs < replaces.fromMs || firstEndMs >= replaces.toMs;
   for (const { identity, history } of state.statements.values()) {
-    if (!history.hours.every(stays) && isRead(identity)) history.hours = history.hours.filter(stays);
+    if (isRead(identity) && !history.hours.every(stays)) history.hours = history.hours.filter(stays);
   }
 }
 

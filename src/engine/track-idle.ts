@@ -13,8 +13,8 @@ const MAX_IDLE_MS = 2 * DAY;
 function* findIdleIds({ state, nowMs }: BatchContext, covers: Covers): Iterable<string> {
   for (const { workload } of state.ledger.openFindings()) if (covers(workload)) yield workload.id;
   for (const { identity, workloadId, lastMs, history } of state.statements.values()) {
-    const failed = history.outcomes.failures ?? history.hours.at(-1)?.failures;
-    if (failed && nowMs - lastMs < MAX_IDLE_MS && covers(identity)) yield workloadId;
+    if (nowMs - lastMs >= MAX_IDLE_MS || !covers(identity)) continue;
+    if (history.outcomes.failures ?? history.hours.at(-1)?.failures) yield workloadId;
   }
 }
 

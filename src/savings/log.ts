@@ -62,7 +62,7 @@ function withSuccessors(steps: readonly GraphStep[], graph: TableGraph, sinceMs:
  */
 function createMeasure(state: EngineState, settings: SavingsSettings, counted: Set<string>) {
   const [calendar, nowMs] = [calendarOf(settings), readUntilMs(state) ?? 0];
-  const [graph, today] = [buildGraph(state, calendar, nowMs, { cachesWorkloads: false }), calendar.dayOf(nowMs)];
+  const [graph, today] = [buildGraph(state, calendar, nowMs), calendar.dayOf(nowMs)];
   const { fromDay, toDay } = daysOfBill(state, calendar, 3);
   const billBefore = readBills(state, { fromDay, toDay: toDay - 14 }, settings);
   const billAfter = readBills(state, daysOfBill(state, calendar, 1), settings);

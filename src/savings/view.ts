@@ -61,7 +61,7 @@ export const byId = (a: GraphStep, b: GraphStep): number => (a.statement.workloa
 export function createView(state: EngineState, settings: SavingsSettings, knowsAllJobs: boolean): SavingsView {
   const { pricing, savings } = settings;
   const [calendar, nowMs] = [calendarOf(settings), readUntilMs(state) ?? 0];
-  const [graph, today] = [buildGraph(state, calendar, nowMs, { cachesWorkloads: false }), calendar.dayOf(nowMs)];
+  const [graph, today] = [buildGraph(state, calendar, nowMs), calendar.dayOf(nowMs)];
   const deadlines = resolveDeadlines(graph, settings.deadlines);
 
   const keepsRunning = (step: GraphStep) => {

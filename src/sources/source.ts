@@ -52,8 +52,8 @@ export interface Slice {
   readonly bytesBilled: number;
 }
 
-/** The statements that are known so far to differ only in volatile tokens. It is asked before each slice. */
-export type VolatilePatterns = () => readonly string[];
+/** The statements of a project that are known so far to differ only in volatile tokens. It is asked before each slice. */
+export type VolatilePatterns = (scope: Scope) => readonly string[];
 
 export interface ReadOptions {
   readonly signal?: AbortSignal;

@@ -6,6 +6,7 @@ import type { NotificationLog } from "../notify/record.js";
 import type { FeedHealth } from "../notify/source-health.js";
 import type { SavingsLog } from "../savings/log.js";
 import type { Cursor, FoundScopes } from "../sources/source.js";
+import type { Located } from "../workloads/scope.js";
 
 export interface FeedState extends FeedHealth {
   cursor?: Cursor;
@@ -23,6 +24,8 @@ export interface State {
   readonly costLog: CostLog;
   readonly outbox: Outbox;
   readonly savingsLog: SavingsLog;
+  /** The parts that are held compressed, by their key. The engine may read them, and must not change them. */
+  readonly compressed: Map<string, Located>;
 }
 
 export const newState = (): State => ({
@@ -32,4 +35,5 @@ export const newState = (): State => ({
   costLog: new Map(),
   outbox: emptyOutbox(),
   savingsLog: { day: 0, savings: [] },
+  compressed: new Map(),
 });

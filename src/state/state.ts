@@ -6,9 +6,11 @@ import pLimit from "p-limit";
 import { hash } from "node:crypto";
 import type { Calendar } from "../base/calendar.js";
 import { SECOND } from "../base/units.js";
+import type { Covers } from "../engine/batch.js";
 import type { EngineState } from "../engine/state.js";
 import type { DayRange } from "../usage/days.js";
 import { type UsageHistory, type UsagePart, partsOfDays } from "../usage/history/history.js";
+import { compressParts, isCompressedKind, listExpandedParts } from "./compress.js";
 import { type State, newState } from "./contents.js";
 import { decodeRecord, encodeMain, encodeParts } from "./format/codec.js";
 import type { StoredCommit, StoredRecord } from "./format/stored.js";
@@ -18,7 +20,9 @@ import { type Store, type Stored, writeOnce } from "./stores/store.js";
 
 export const STATE_NAME = "state.ndjson.gz";
 export const PARTS_FOLDER = "parts";
-const CONCURRENT_REQUESTS = 8;
+const CONCURRENT_REQUESTS = 16;
+/** Parts that are not being worked on stay expanded up to this many statements, which take about 20 kB each. */
+export const MAX_EXPANDED_STATEMENTS = 5000;
 
 /** What a read or a write found in the store. The next write needs it. */
 export interface Commit extends StoredCommit {
@@ -45,11 +49,19 @@ const sequenceOfPart = (name: string) =>
 const USAGE = "usage ";
 
 /** Returns the name of a part that is missing, if any. */
-async function readParts(store: Store, names: readonly string[], take: (record: StoredRecord) => void) {
+async function readParts(
+  store: Store,
+  names: readonly string[],
+  take: (record: StoredRecord) => void,
+  beforeEach?: () => void,
+) {
   const read = async (name: string) => ({ name, part: await store.read(name) });
-  for (const { name, part } of await pLimit(CONCURRENT_REQUESTS).map(names, read)) {
-    if (!part) return name;
-    await readRecords(part.body, `${store.location}/${name}`, take);
+  for (let at = 0; at < names.length; at += CONCURRENT_REQUESTS) {
+    for (const { name, part } of await Promise.all(names.slice(at, at + CONCURRENT_REQUESTS).map(read))) {
+      if (!part) return name;
+      beforeEach?.();
+      await readRecords(part.body, `${store.location}/${name}`, take);
+    }
   }
   return undefined;
 }
@@ -77,12 +89,22 @@ export async function loadUsage(
   if (absent) throw missing(store, absent);
 }
 
+/** Undoes the compression of the parts that are needed. Like `loadUsage`, it needs the lease. */
+export async function expandParts(store: Store, state: State, commit: Commit | undefined, isNeeded: Covers) {
+  const scopes = [...state.compressed].flatMap(([scope, where]) => (isNeeded(where) ? scope : []));
+  const names = scopes.flatMap((scope) => commit?.parts[scope] ?? []);
+  const absent = await readParts(store, names, (record) => isCompressedKind(record) && decodeRecord(state, record));
+  if (absent) throw missing(store, absent);
+  for (const scope of scopes) state.compressed.delete(scope);
+}
+
 /** For a reader of the history of usage. */
 export interface UsageRequest {
   /** An older format has hours that are not yet in any day. */
   readonly calendar: Calendar;
   /** The days whose parts to load. */
   days?(state: EngineState): DayRange;
+  readonly maxExpanded?: number;
 }
 
 /** The name of a missing part, or else the state. */
@@ -105,9 +127,16 @@ async function readCommit(
     else names.push(name);
   }
   const wanted = () => (request?.days ? partsOfDays(usage, request.days(state.engine)) : []);
-  return (
-    (await readParts(store, names, take)) ?? (await readUsageParts(store, usage, commit, wanted())) ?? { state, commit }
-  );
+  let compressedCount = 0;
+  function keepSmall(): void {
+    const { size } = state.engine.statements;
+    if (size - compressedCount <= (request?.maxExpanded ?? MAX_EXPANDED_STATEMENTS)) return;
+    compressParts(state, listExpandedParts(state));
+    compressedCount = size;
+  }
+  const absent =
+    (await readParts(store, names, take, keepSmall)) ?? (await readUsageParts(store, usage, commit, wanted()));
+  return absent ?? { state, commit };
 }
 
 /** It needs no lease. If a cycle commits meanwhile and removes a part, the read starts again from that commit. */
@@ -135,19 +164,18 @@ export async function writeState(store: Store, state: State, last: Commit | unde
     state.engine.usage.parts,
     ([name, part]) => [USAGE + name, part && encodeUsageRecords(name, part)] as const,
   );
-  const named = await pLimit(CONCURRENT_REQUESTS).map(
-    [...encodeParts(state.engine), ...usageParts],
-    async ([scope, records]) => {
-      const old = last?.parts[scope];
-      // A part that was never loaded stays as it is.
-      if (!records) return [scope, old ?? ""] as const;
-      const body = writeRecords(records);
-      if (old?.endsWith(endingOf(body))) return [scope, old] as const;
-      const name = nameOfPart(sequence, scope, body);
-      await writeOnce(store, name, body);
-      return [scope, name] as const;
-    },
-  );
+  const unchanged = Array.from(state.compressed.keys(), (scope) => [scope, undefined] as const);
+  const projectParts = [...encodeParts(state), ...unchanged].sort(([a], [b]) => (a < b ? -1 : 1));
+  const named = await pLimit(CONCURRENT_REQUESTS).map([...projectParts, ...usageParts], async ([scope, records]) => {
+    const old = last?.parts[scope];
+    // A part that is compressed, or was never loaded, stays as it is.
+    if (!records) return [scope, old ?? ""] as const;
+    const body = writeRecords(records);
+    if (old?.endsWith(endingOf(body))) return [scope, old] as const;
+    const name = nameOfPart(sequence, scope, body);
+    await writeOnce(store, name, body);
+    return [scope, name] as const;
+  });
   const commit = { sequence, parts: Object.fromEntries(named) };
   const version = await store.write(STATE_NAME, writeRecords(encodeMain(state, commit)), last?.version);
   return { version, ...commit };

@@ -63,21 +63,20 @@ function createQuotas() {
 
 const countOf = (groups) => sumOf(groups, ({ count }) => count);
 
-/** The last two hours have the jobs that are served, and each earlier one has their average. */
-function discoveryRows(groupsOf, { parameters }) {
+/** Every project has as many jobs as the others in each hour, and each day is like the last. */
+const JOBS_BY_HOUR = Array.from({ length: 24 }, (_, hour) => countOf([...groupsIn(hour, FLEET)]));
+
+function discoveryRows(projects, { parameters }) {
   const [fromMs, recentMs, toMs] = ["ended_from", "recent_from", "ended_to"].map((name) =>
     Date.parse(parameters[name][1]),
   );
-  return Array.from(groupsOf, ([project_id, groups]) => {
-    const periods = [];
-    for (let ms = Math.max(fromMs, START_MS); ms < toMs; ms = periods.at(-1).last_end_ms + 1) {
-      const endMs = ms < recentMs ? Math.min(ms + DAY, recentMs) : ms + HOUR;
-      const served = groups.filter(({ firstEndMs }) => firstEndMs >= ms && firstEndMs < endMs);
-      const jobs = ms < toMs - 2 * HOUR ? Math.round((countOf(groups) * (endMs - ms)) / (2 * HOUR)) : countOf(served);
-      periods.push({ hour_ms: ms, jobs, first_created_ms: ms, last_end_ms: endMs - 1, earlier_minutes: [ms - 60_000] });
-    }
-    return { project_id, periods: JSON.stringify(periods) };
-  });
+  const periods = [];
+  for (let ms = Math.max(fromMs, START_MS); ms < toMs; ms = periods.at(-1).last_end_ms + 1) {
+    const endMs = ms < recentMs ? Math.min(ms + DAY, recentMs) : ms + HOUR;
+    const jobs = sum(Array.from({ length: (endMs - ms) / HOUR }, (_, i) => JOBS_BY_HOUR[(ms / HOUR + i) % 24]));
+    periods.push({ hour_ms: ms, jobs, first_created_ms: ms, last_end_ms: endMs - 1, earlier_minutes: [ms - 60_000] });
+  }
+  return Array.from(projects, (project_id) => ({ project_id, periods: JSON.stringify(periods) }));
 }
 
 async function serve(hour) {
@@ -93,7 +92,7 @@ async function serve(hour) {
     if (labels.slotwatch === "discovery")
       return {
         schema: { project_id: "STRING", periods: "STRING" },
-        rows: location === "US" ? discoveryRows(groupsOf, job) : [],
+        rows: location === "US" ? discoveryRows(groupsOf.keys(), job) : [],
       };
     if (labels.slotwatch !== "summaries") return { schema: { none: "INT64" }, rows: [] };
     const rowsOf = ({ project }) =>

@@ -3,7 +3,7 @@ import { withBuiltInSlack } from "../../config/delivery.js";
 import type { Config } from "../../config/schema.js";
 import { localSinks } from "../../destinations/open.js";
 import { calendarOf } from "../../engine/settings.js";
-import type { Store } from "../../state/stores/store.js";
+import type { Store, Stored } from "../../state/stores/store.js";
 import { type Cycle, LEASE_NAME, NO_DESTINATION, runCycle } from "../cycle.js";
 import type { CycleSummary } from "./summary.js";
 
@@ -20,10 +20,15 @@ export interface DryRun {
 export async function dryRunCycle(given: Config, cycle: Omit<Cycle, "sinks">): Promise<DryRun> {
   const unconnected = Object.keys(given.destinations).length === 0;
   const config = unconnected ? withBuiltInSlack(given) : given;
+  // A large state is committed in steps, whose parts may be read again.
+  const written = new Map<string, Stored>();
   const store: Store = {
     ...cycle.store,
-    read: async (name) => (name === LEASE_NAME ? undefined : cycle.store.read(name)),
-    write: () => Promise.resolve("unwritten"),
+    read: async (name) => (name === LEASE_NAME ? undefined : (written.get(name) ?? cycle.store.read(name))),
+    write(name, body) {
+      written.set(name, { body, version: "unwritten" });
+      return Promise.resolve("unwritten");
+    },
     remove: () => Promise.resolve(),
   };
   const messages: DryRun["messages"][number][] = [];

@@ -2,7 +2,6 @@
 import { once, setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import pLimit from "p-limit";
-import { lazy } from "../../base/collections.js";
 import { InputError } from "../../base/errors.js";
 import { MINUTE, isoTime } from "../../base/units.js";
 import type { Config } from "../../config/schema.js";
@@ -27,6 +26,7 @@ import { listVolatilePatterns } from "../../workloads/volatile/index.js";
 import { createJobFilter } from "./job-filter.js";
 import { type ReadySlice, joinSlices } from "./join-slices.js";
 import { MAX_ERROR_LENGTH, compareUrgency, readFeed } from "./read-feed.js";
+import type { Storage } from "./storage.js";
 import type { CycleSummary, SourceReport } from "./summary.js";
 
 /** How often a long backfill is committed, and so the most work that a crash can lose. */
@@ -35,7 +35,7 @@ const CHECKPOINT_MS = 3 * MINUTE;
 const CLOCK_SKEW_MS = 5 * MINUTE;
 
 /** A feed that waits for its turn holds no slice in memory. This many still fill several shared queries. */
-const FEEDS_AT_A_TIME = 200;
+const FEEDS_AT_A_TIME = 100;
 
 export interface ReadContext {
   readonly config: Config;
@@ -46,9 +46,7 @@ export interface ReadContext {
   readonly nowMs: number;
   /** When to stop reading, in real time. */
   readonly stopMs: number;
-  readonly commit: () => Promise<unknown>;
-  /** Loads these parts of the history of usage. */
-  readonly load: (parts: readonly string[]) => Promise<void>;
+  readonly storage: Storage;
 }
 
 /**
@@ -57,7 +55,8 @@ export interface ReadContext {
  * it read up to the present.
  */
 export async function readFeeds(state: State, summary: CycleSummary, context: ReadContext): Promise<Set<FeedState>> {
-  const { config, source, router, clock, nowMs, stopMs, commit, load } = context;
+  const { config, source, router, clock, nowMs, stopMs, storage } = context;
+  const { commit, load } = storage;
   // Files have no watermark that could hide later jobs: they are read whole each time.
   const latestMs = source.lastJobMs === undefined ? clock.nowMs() + CLOCK_SKEW_MS : Infinity;
   if (nowMs > latestMs) {
@@ -75,7 +74,6 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
   // One batch at a time, so that a checkpoint never sees half of one.
   const serially = pLimit(1);
   const ready: ReadySlice[] = [];
-  let patterns = lazy(() => listVolatilePatterns(state.engine));
   const totals = { ...noTotals(), notJudged: summary.notJudged };
   const { columns } = source.notes();
   const ruleErrors = new Map<string, string>();
@@ -96,10 +94,11 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
 
   async function applyBatch({ batch: read, members }: ReturnType<typeof joinSlices>[number]): Promise<void> {
     const [{ feed, isFirst }] = members;
+    const covers = coverageOf(read, config);
+    await storage.turnTo(covers);
     const batch = await held.addTo(read);
-    await load(partsOfBatch(usage, batch, coverageOf(batch, config), config));
+    await load(partsOfBatch(usage, batch, covers, config));
     const { events, errors } = advance(state.engine, { ...batch, columns }, config);
-    patterns = lazy(() => listVolatilePatterns(state.engine));
     const progress = batch.untilMs < nowMs ? "behind" : isFirst && feed.caughtUp ? "current" : "caught-up";
     const lookUps = addNeighbours(events, state.engine, source, { progress, scope: batch.scope });
     const detailed = await Promise.race([lookUps, stopped.then(() => events)]);
@@ -120,7 +119,8 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
     // The slices that one query gave become ready one after another.
     if (ready.length > 0) await setImmediate();
     try {
-      for (const joined of joinSlices(ready.splice(0))) if (!fault) await applyBatch(joined);
+      for (const joined of joinSlices(ready.splice(0), state.engine, storage.maxExpanded))
+        if (!fault) await applyBatch(joined);
     } catch (error) {
       fault = { error };
     }
@@ -133,7 +133,7 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
   async function read({ input, feed }: { input: Feed; feed: FeedState }): Promise<void> {
     const { report, isCaughtUp } = await readFeed(input, feed, {
       ...{ signal, nowMs, latestMs, isLate: clock.nowMs() > lateMs },
-      patterns: () => patterns(),
+      patterns: (scope) => listVolatilePatterns(state.engine, scope),
       findNew: counted.findNew,
       // A read can run out of time while it looks for a query that fits, so what it has learned is stored too.
       onNoSlice(cursor, bytesBilled) {

@@ -9,7 +9,7 @@ import { emptyState } from "../../engine/state.js";
 import { createRuleRegistry } from "../../rules/registry.js";
 import { createHeldReader } from "../../sources/held-reader.js";
 import { type SourceRequest, openSource } from "../../sources/open.js";
-import type { Source } from "../../sources/source.js";
+import type { Source, VolatilePatterns } from "../../sources/source.js";
 import { ALL_DAYS, type CostRow, readCostRows } from "../../usage/cost-rows.js";
 import { NO_COST } from "../../usage/cost.js";
 import { type UsageHistory, emptyUsage } from "../../usage/history/history.js";
@@ -24,7 +24,7 @@ function createReader(config: Config, { by, compare }: TopView) {
   const settings = { ...config, projects: [], registry: { rules: createRuleRegistry([]) } };
   const catalog = emptyState();
   const followsEdits = by === "workload" || by === "model" || compare;
-  const patterns = () => listVolatilePatterns(catalog);
+  const patterns: VolatilePatterns = (scope) => listVolatilePatterns(catalog, scope);
   let firstEndMs = Infinity;
 
   async function read(source: Source, untilMs: number): Promise<{ usage: UsageHistory; warnings: string[] }> {

@@ -53,7 +53,7 @@ export function bigQueryFeed(scope: Scope, context: FeedContext): Feed {
   /** A discovered project needs no query while it is idle, and shares one with others while it gives no trouble. */
   async function readOne(request: SliceRequest, { signal, patterns }: ReadOptions, hasFailed: boolean) {
     const { cursor, untilMs, detail } = request;
-    const options = { ...config, volatilePatterns: patterns?.() };
+    const options = { ...config, volatilePatterns: patterns?.(scope) };
     const jobs = activity?.countJobs({ fromMs: rereadFrom(cursor.watermarkMs), toMs: untilMs }) ?? Infinity;
     // Where the project's own view showed jobs that the parent's does not, it is the one to trust.
     if (jobs === 0 && cursor.openSinceMs.length === 0 && !cursor.counts?.jobs.slice(-2).some(Boolean))

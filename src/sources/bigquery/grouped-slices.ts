@@ -17,6 +17,8 @@ const MAX_JOBS = 2 * MAX_SLICE_ROWS;
 /** How long a request waits for others like it. */
 const WAIT_MS = 20;
 
+type SummaryConfig = Config & { readonly volatilePatterns?: readonly string[] };
+
 interface Member {
   readonly scope: Scope;
   readonly request: SliceRequest;
@@ -25,12 +27,16 @@ interface Member {
 }
 
 /** A project's part of the result. When there is none, it must be read by itself. */
-export type GroupedRead = (member: Member, config: Config, signal?: AbortSignal) => Promise<ReadSlice | undefined>;
+export type GroupedRead = (
+  member: Member,
+  config: SummaryConfig,
+  signal?: AbortSignal,
+) => Promise<ReadSlice | undefined>;
 
 async function readGroup(
   client: Client,
   members: readonly [Member, ...Member[]],
-  config: Config,
+  config: SummaryConfig,
   signal?: AbortSignal,
 ) {
   const [first, ...rest] = members;
@@ -67,7 +73,7 @@ export function createGroupedRead(client: Client, warn: (sentence: string, topic
   /** One slice for each member. A group that fails is tried in halves, unless each try would be another long wait. */
   async function readInHalves(
     members: readonly Member[],
-    config: Config,
+    config: SummaryConfig,
     signal?: AbortSignal,
   ): Promise<(ReadSlice | undefined)[]> {
     const [first, second, ...rest] = members;
@@ -93,7 +99,11 @@ export function createGroupedRead(client: Client, warn: (sentence: string, topic
 
   return async (member, config, signal) => {
     if (member.jobs > MAX_JOBS) return undefined;
-    const key = JSON.stringify([member.scope.region, { ...boundsOf(member.request), created: null }]);
+    const key = JSON.stringify([
+      member.scope.region,
+      { ...boundsOf(member.request), created: null },
+      config.volatilePatterns,
+    ]);
     let group = forming.get(key);
     if (
       !group ||

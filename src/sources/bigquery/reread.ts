@@ -39,7 +39,7 @@ export async function* readLateHours(
       maxRows: Infinity,
       maxJobBytes,
     };
-    const options = { ...config, volatilePatterns: patterns?.() };
+    const options = { ...config, volatilePatterns: patterns?.(scope) };
     for (const detail of DETAILS) {
       const result = await readSlice(client, options, scope, { ...request, detail }, signal).catch(asResult);
       if (result instanceof BigQueryError) {

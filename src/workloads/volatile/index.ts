@@ -6,6 +6,7 @@ import { type Catalog, SHORT_RETENTION_MS } from "../catalog.js";
 import { REPLACEABLE_MS } from "../history/history.js";
 import type { HourSummary } from "../hour-summary.js";
 import type { Identity } from "../identity.js";
+import type { Scope } from "../scope.js";
 import { findStub } from "../stubs.js";
 import { mergeHours } from "./merge-hours.js";
 import {
@@ -180,8 +181,10 @@ export function forgetTemplates(
 /** RE2 compiles the patterns as one expression, and falls back to its slow engine at about 30,000 characters. */
 const MAX_PATTERN_CHARACTERS = 20_000 - 3 * MAX_PATTERNS;
 
+const isIn = (scope: Scope, { project, region }: Origin) => project === scope.project && region === scope.region;
+
 /** Whether a pattern also fits a statement that is not volatile, which the source must keep apart. */
-function fitsEstablished(catalog: Catalog, fingerprint: string, pattern: string): boolean {
+function fitsEstablished(catalog: Catalog, scope: Scope, fingerprint: string, pattern: string): boolean {
   const expression = new RegExp(pattern);
   const own = catalog.statements.get(fingerprint)?.identity;
   // Normalising every text would be slow, and one that fits has the same words wherever they are not volatile.
@@ -189,6 +192,7 @@ function fitsEstablished(catalog: Catalog, fingerprint: string, pattern: string)
   return [...catalog.statements.values()].some(
     ({ identity }) =>
       identity !== own &&
+      isIn(scope, identity) &&
       isEstablished(catalog, identity.fingerprint) &&
       words.every((word) => identity.text?.includes(word)) &&
       expression.test(patternInput(identity)),
@@ -199,14 +203,15 @@ function fitsEstablished(catalog: Catalog, fingerprint: string, pattern: string)
  * The patterns by which a source may group jobs, so that it returns a few rows for a volatile statement and not one
  * for each job. A pattern is withheld while an hour from before it was learned can still be read again.
  */
-export function listVolatilePatterns(catalog: TemplateCatalog): string[] {
+export function listVolatilePatterns(catalog: TemplateCatalog, scope: Scope): string[] {
   const patterns: string[] = [];
   let characters = 0;
-  for (const { learned, lastHourMs } of catalog.templates.values()) {
-    if (!learned || lastHourMs - learned.sinceMs <= REPLACEABLE_MS) continue;
+  for (const template of catalog.templates.values()) {
+    const { learned, lastHourMs } = template;
+    if (!learned || !isIn(scope, template) || lastHourMs - learned.sinceMs <= REPLACEABLE_MS) continue;
     for (const [fingerprint, pattern] of Object.entries(learned.patterns)) {
       if (patterns.length === MAX_PATTERNS || characters + pattern.length > MAX_PATTERN_CHARACTERS) continue;
-      if (fitsEstablished(catalog, fingerprint, pattern)) continue;
+      if (fitsEstablished(catalog, scope, fingerprint, pattern)) continue;
       patterns.push(pattern);
       characters += pattern.length;
     }

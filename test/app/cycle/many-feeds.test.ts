@@ -79,7 +79,8 @@ it("finds the same in joined slices as in each by itself", () => {
       .sort();
   };
   const apart = eventsOf((slices) => slices);
-  expect(joinSlices(projects.map((project) => sliceOf(project, 0)))).toHaveLength(1);
-  expect(eventsOf(joinSlices)).toEqual(apart);
+  const join = (slices) => joinSlices(slices, emptyState(), Infinity);
+  expect(join(projects.map((project) => sliceOf(project, 0)))).toHaveLength(1);
+  expect(eventsOf(join)).toEqual(apart);
   expect(apart.join()).toMatch(/opened missed-schedule stops.*opened slot-regression regresses/);
 });

@@ -1,0 +1,43 @@
+// Commits the state during a cycle, and brings into memory the parts that its next step needs.
+import { sumOf } from "../../base/statistics.js";
+import type { Covers } from "../../engine/batch.js";
+import { compressParts, listExpandedParts } from "../../state/compress.js";
+import { type Commit, type StoredState, expandParts, loadUsage, writeState } from "../../state/state.js";
+import type { Store } from "../../state/stores/store.js";
+
+export interface Storage {
+  /** How many statements to work on at a time, unless one project has more. */
+  readonly maxExpanded: number;
+  readonly commit: () => Promise<Commit>;
+  /** Loads these parts of the history of usage. */
+  readonly load: (parts: readonly string[]) => Promise<void>;
+  /** Expands these projects. If too much else is expanded, it first commits, compresses that, and unloads all usage. */
+  readonly turnTo: (isNeeded: Covers) => Promise<void>;
+}
+
+export function openStorage(store: Store, stored: StoredState, nowMs: number, maxExpanded: number): Storage {
+  const { state } = stored;
+  const { usage } = state.engine;
+  let last = stored.commit;
+  const commit = async () => (last = await writeState(store, state, last, nowMs));
+  const listUnneeded = (isNeeded: Covers) =>
+    [...listExpandedParts(state)].filter(([, [one]]) => !isNeeded(one.identity));
+
+  async function release(isNeeded: Covers): Promise<void> {
+    const unneeded = listUnneeded(isNeeded);
+    if (sumOf(unneeded, ([, statements]) => statements.length) <= maxExpanded / 2) return;
+    await commit();
+    compressParts(state, new Map(unneeded));
+    for (const name of usage.parts.keys()) usage.parts.set(name, undefined);
+  }
+
+  return {
+    maxExpanded,
+    commit,
+    load: (parts) => loadUsage(store, usage, last, parts),
+    async turnTo(isNeeded) {
+      await release(isNeeded);
+      await expandParts(store, state, last, isNeeded);
+    },
+  };
+}
