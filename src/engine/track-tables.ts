@@ -8,7 +8,7 @@ import type { Run } from "../workloads/history/run.js";
 import type { HourSummary } from "../workloads/hour-summary.js";
 import { scopeKey } from "../workloads/scope.js";
 import type { Statement } from "../workloads/workload.js";
-import type { Batch } from "./batch.js";
+import { type Batch, readIn } from "./batch.js";
 import { type BatchContext, knownUntilMsOf } from "./context.js";
 import { type RuleOptions, optionsFor } from "./settings.js";
 import { trackWithRule } from "./track.js";
@@ -67,6 +67,7 @@ export function trackTables(
       calendar,
       newRuns,
       isKnown,
+      isInBatch: readIn(batch),
       optionsOn,
     };
     trackWithTableRule(context, rule, view);

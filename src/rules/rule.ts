@@ -16,6 +16,7 @@ import type { Activity } from "../workloads/activity.js";
 import type { PastRun } from "../workloads/history/past-runs.js";
 import type { Run } from "../workloads/history/run.js";
 import type { Waits } from "../workloads/history/waits.js";
+import type { Located } from "../workloads/scope.js";
 import type { PoolKind, Subject } from "../workloads/subject.js";
 import type { Workload } from "../workloads/workload.js";
 import type { Tracker } from "./tracker.js";
@@ -162,6 +163,8 @@ export interface TablesView<O> {
   readonly newRuns: ReadonlyMap<GraphStep, readonly Run[]>;
   /** Whether the jobs of all its writers have been read up to now. They may be in a project that is read later. */
   isKnown(table: Table): boolean;
+  /** Whether the batch is of this project. What only other projects touch is judged with their batches. */
+  isInBatch(where: Located): boolean;
   /** Undefined when the rule is off for the table. */
   optionsOn(table: Table): O | undefined;
 }

@@ -12,10 +12,10 @@ export function writeJsonLines(values: Iterable<unknown>): Buffer {
   // The part of a buffer that is never written takes no memory. Joining the members at the end would hold them twice.
   let body = Buffer.allocUnsafeSlow(0);
   let [size, length] = [0, 0];
-  function flush(overflow: string, spareBytes: number): void {
+  function flush(overflow: string): void {
     const member = gzipSync(Buffer.concat([chunk.subarray(0, length), Buffer.from(overflow)]));
     if (size + member.length > body.length) {
-      const larger = Buffer.allocUnsafeSlow(size + member.length + spareBytes);
+      const larger = Buffer.allocUnsafeSlow(2 * size + member.length);
       body.copy(larger, 0, 0, size);
       body = larger;
     }
@@ -25,9 +25,9 @@ export function writeJsonLines(values: Iterable<unknown>): Buffer {
   for (const value of values) {
     const text = `${JSON.stringify(value)}\n`;
     if (length + Buffer.byteLength(text) <= CHUNK_BYTES) length += chunk.write(text, length);
-    else flush(text, size + 32 * CHUNK_BYTES);
+    else flush(text);
   }
-  flush("", 0);
+  flush("");
   return body.subarray(0, size);
 }
 

@@ -164,8 +164,9 @@ export async function writeState(store: Store, state: State, last: Commit | unde
     state.engine.usage.parts,
     ([name, part]) => [USAGE + name, part && encodeUsageRecords(name, part)] as const,
   );
-  const unchanged = Array.from(state.compressed.keys(), (scope) => [scope, undefined] as const);
-  const projectParts = [...encodeParts(state), ...unchanged].sort(([a], [b]) => (a < b ? -1 : 1));
+  const projectParts = encodeParts(state.engine).map(
+    ([scope, records]) => [scope, state.compressed.has(scope) ? undefined : records] as const,
+  );
   const named = await pLimit(CONCURRENT_REQUESTS).map([...projectParts, ...usageParts], async ([scope, records]) => {
     const old = last?.parts[scope];
     // A part that is compressed, or was never loaded, stays as it is.

@@ -3,9 +3,11 @@
 import { hash } from "node:crypto";
 import { parseConfig } from "../../dist/config/index.js";
 import { decodeRecord } from "../../dist/state/format/codec.js";
+import { decodeUsagePart, encodeUsagePart } from "../../dist/state/format/usage-codec.js";
 import { openStore } from "../../dist/state/index.js";
 import { readRecords } from "../../dist/state/objects.js";
 import { readState, writeState } from "../../dist/state/state.js";
+import { limitDay } from "../../dist/usage/history/limit-rows.js";
 import { identify } from "../../dist/workloads/identity.js";
 import { SCOPE, groupsIn, projectName } from "./fleet.mjs";
 
@@ -13,9 +15,18 @@ const [from, to, shape, count] = process.argv.slice(2);
 const [fleet, config] = [JSON.parse(shape), parseConfig({})];
 const source = await openStore(from, config);
 
+/** One of many projects keeps fewer rows for each day. */
+function withShareOfRows(record) {
+  if (record[0] !== "usage-part" || !record[1].startsWith("days")) return record;
+  const part = decodeUsagePart(record[2]);
+  return record.with(2, encodeUsagePart({ ...part, tables: part.tables.map((one) => limitDay(one, count, config)) }));
+}
+
 const lines = [];
 for (const name of Object.values((await readState(source)).commit.parts))
-  await readRecords((await source.read(name)).body, name, (record) => lines.push(JSON.stringify(record)));
+  await readRecords((await source.read(name)).body, name, (record) =>
+    lines.push(JSON.stringify(withShareOfRows(record))),
+  );
 const text = lines.join("\n");
 
 /** A job of each recurring statement. */

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { HOUR } from "../../src/base/units.js";
-import { limitRows } from "../../src/usage/history/limit-rows.js";
+import { limitDay, limitRows } from "../../src/usage/history/limit-rows.js";
 import { TableBuilder, rowsOf } from "../../src/usage/history/table.js";
 import { totalsOfUse } from "../../src/workloads/history/totals.js";
 import { NOT_KEPT, labelIn, labelSetOf } from "../../src/workloads/label-set.js";
@@ -66,4 +66,20 @@ it.each([
 ])("keeps the label value %s as %s, unless its key is asked for", (value, kept) => {
   expect(labelIn(labelSetOf({ id: value }, []), "id")).toBe(kept);
   expect(labelIn(labelSetOf({ id: value }, ["id"]), "id")).toBe(value);
+});
+
+it.each([
+  [25, 0, 300],
+  [1000, 0, 5],
+  [1000, 60, 60],
+])("gives one of %i projects, with %i statements of a dollar or more, rows for %i", (projects, costly, expected) => {
+  const builder = new TableBuilder();
+  rowsOf(tableOf(300, (i) => ({ model: `m${i}`, labels: { team: `t${i % 2}` } }))).forEach((row, i) =>
+    builder.addRow(i < costly ? { ...row, totals: { ...row.totals, slotMs: 20 * HOUR } } : row),
+  );
+  const table = builder.build({ day: 1 });
+  const limited = limitDay(table, projects, {});
+  const [named, others] = [true, false].map((is) => limited.keys.filter((key) => (key.model !== NOT_KEPT) === is));
+  expect([named.length, others.length]).toEqual([expected, expected < 300 ? 2 : 0]);
+  expect(sumBy(limited, team)).toEqual(sumBy(table, team));
 });

@@ -83,8 +83,13 @@ function findOverdue(table: Table, view: TablesView<Options>): WriteGap | undefi
 }
 
 /** A step that runs again within hours mends its table by itself, so only the grace applies to that. */
-const findEarlyRuns = (table: Table, sinceMs: number, view: TablesView<Options>): EarlyRun[] =>
-  table.readers.flatMap((step) => {
+const findEarlyRuns = (
+  table: Table,
+  readers: readonly GraphStep[],
+  sinceMs: number,
+  view: TablesView<Options>,
+): EarlyRun[] =>
+  readers.flatMap((step) => {
     const early =
       step.targets.length > 0 && step.statement.lastMs >= sinceMs ? findEarlyRun(step, table, view.nowMs) : undefined;
     if (!early || !runsUnattended(step) || !usuallyHasInput(early, view.calendar)) return [];
@@ -96,16 +101,25 @@ function findStaleReads(view: TablesView<Options>): Map<Table, StaleRead[]> {
   const byOrigin = new Map<Table, [StaleRead, ...StaleRead[]]>();
   // An older run has been judged already, and matters again only to say whether its finding goes on.
   const followed = new Set([...view.open, ...walk(view.open, "outputs").keys()]);
-  for (const table of view.graph.tables.values()) {
+  const used = [...view.graph.tables.values()].filter(({ uses }) => uses.some((use) => view.isInBatch(use)));
+  const written = used.filter(({ uses }) => uses.some((use) => use.writtenMs && view.isInBatch(use)));
+  // A delay may begin in the batch's projects and reach any other. Further off, only the batch's own reads are new.
+  const downstream = new Set([...followed, ...written, ...walk(written, "outputs").keys()]);
+  for (const table of new Set([...used, ...downstream])) {
     if (table.writtenMs === 0 || table.readMs === 0 || !view.isKnown(table)) continue;
+    const readers = table.readers.filter(
+      ({ statement }) => downstream.has(table) || view.isInBatch(statement.identity),
+    );
     const overdue = findOverdue(table, view);
     const reads = [
       ...(overdue ? [{ origin: findOrigin(overdue), table }] : []),
-      ...findEarlyRuns(table, followed.has(table) ? 0 : view.previousMs - REPLACEABLE_MS, view).map((early) => ({
-        origin: findOrigin(early.gap),
-        table,
-        early,
-      })),
+      ...findEarlyRuns(table, readers, followed.has(table) ? 0 : view.previousMs - REPLACEABLE_MS, view).map(
+        (early) => ({
+          origin: findOrigin(early.gap),
+          table,
+          early,
+        }),
+      ),
     ];
     for (const read of reads) append(byOrigin, read.origin.table, read);
   }

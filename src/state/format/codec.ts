@@ -1,5 +1,6 @@
 // Converts between the live state and the stored records.
 import { groupBy } from "../../base/collections.js";
+import type { EngineState } from "../../engine/state.js";
 import type { LedgerEntry } from "../../findings/ledger.js";
 import { type Message, queueOf } from "../../notify/outbox.js";
 import { type FollowedFinding, type LastMessage, type ShownStatus, keyOfRecord } from "../../notify/record.js";
@@ -81,8 +82,8 @@ function* encodePart(scope: string, part: ProjectState): Iterable<StoredRecord> 
   for (const use of part.tableUses ?? []) yield ["table", storeTableUse(use)];
 }
 
-/** The records of each expanded part. They are made as they are read, so only one part's are held at a time. */
-export function encodeParts({ engine, compressed }: State): [scope: string, records: Iterable<StoredRecord>][] {
+/** The records of each project and region. They are made as they are read, so only one part's are held at a time. */
+export function encodeParts(engine: EngineState): [scope: string, records: Iterable<StoredRecord>][] {
   const { stubs } = engine;
   const statements = groupBy(engine.statements.values(), ({ identity }) => scopeKey(identity));
   const oneOffs = groupBy(engine.oneOffs.values(), scopeKey);
@@ -93,20 +94,18 @@ export function encodeParts({ engine, compressed }: State): [scope: string, reco
   const scopes = [statements, stubs, oneOffs, accounts, activities, templates, tableUses].flatMap((some) => [
     ...some.keys(),
   ]);
-  return [...new Set(scopes)]
-    .filter((scope) => !compressed.has(scope))
-    .map((scope) => [
-      scope,
-      encodePart(scope, {
-        statements: statements.get(scope),
-        stubs: stubs.get(scope),
-        oneOffs: oneOffs.get(scope),
-        accounts: accounts.get(scope),
-        activities: activities.get(scope),
-        templates: templates.get(scope),
-        tableUses: tableUses.get(scope),
-      }),
-    ]);
+  return [...new Set(scopes)].sort().map((scope) => [
+    scope,
+    encodePart(scope, {
+      statements: statements.get(scope),
+      stubs: stubs.get(scope),
+      oneOffs: oneOffs.get(scope),
+      accounts: accounts.get(scope),
+      activities: activities.get(scope),
+      templates: templates.get(scope),
+      tableUses: tableUses.get(scope),
+    }),
+  ]);
 }
 
 /** The records of what spans projects. */

@@ -37,7 +37,12 @@ function listVariedLabels({ keys }: UsageTable): string[] {
  * While the table is too long, its cheaper rows lose in turn their statement, the labels with many values, their model
  * and their other labels. They never lose a principal, or anything that a budget or a digest selects by.
  */
-export function limitRows(table: UsageTable, maxStatements: number, settings: LabelSettings): UsageTable {
+export function limitRows(
+  table: UsageTable,
+  maxStatements: number,
+  settings: LabelSettings,
+  { keepsModels = true } = {},
+): UsageTable {
   if (table.keys.length <= maxStatements) return table;
   const exactLabels = listExactLabels(settings);
   const selected = listSelectors(settings).flatMap(({ workload }) => (workload === undefined ? [] : { workload }));
@@ -62,6 +67,7 @@ export function limitRows(table: UsageTable, maxStatements: number, settings: La
     fingerprint: undefined,
     name: undefined,
     writes: undefined,
+    model: keepsModels ? key.model : key.model && NOT_KEPT,
   }));
   if (shorter.keys.length <= MAX_ROWS) return shorter;
   return [
@@ -69,4 +75,21 @@ export function limitRows(table: UsageTable, maxStatements: number, settings: La
     (key: UsageKey) => ({ ...key, model: key.model && NOT_KEPT }),
     withoutLabels(() => true),
   ].reduce((longer, coarsen) => combine(longer, MAX_ROWS, coarsen), shorter);
+}
+
+/** In one day of all projects together, though each has the second number while there are few. */
+const [MAX_STATEMENTS_IN_DAY, MIN_STATEMENTS_IN_DAY] = [3000, 400];
+const FEW_PROJECTS = 25;
+/** However many projects there are, a statement that costs this much in a day has room. The bill bounds their number. */
+const NOTABLE_USD = 1;
+
+/** One project's day, with its share of the rows. A month of all projects must fit in memory. */
+export function limitDay(table: UsageTable, projects: number, settings: LabelSettings): UsageTable {
+  if (projects <= FEW_PROJECTS)
+    return limitRows(table, Math.max(MIN_STATEMENTS_IN_DAY, MAX_STATEMENTS_IN_DAY / projects), settings);
+  const notable = rowsOf(table).filter((row) => weigh(row) >= NOTABLE_USD).length;
+  const share = (MIN_STATEMENTS_IN_DAY * FEW_PROJECTS) / projects;
+  return limitRows(table, Math.min(MAX_STATEMENTS_IN_DAY, Math.max(share, 2 * notable)), settings, {
+    keepsModels: false,
+  });
 }

@@ -12,7 +12,7 @@ import { daysBetween } from "../days.js";
 import { type ContinuousJobs, spreadContinuous } from "./continuous.js";
 import { type JobIds, markWithoutIds, recordJobIds } from "./counted-jobs.js";
 import { MONTHS_KEPT, PARTS, type UsageHistory, changePart, listAgreeing, listParts, readPart } from "./history.js";
-import { limitRows } from "./limit-rows.js";
+import { limitDay, limitRows } from "./limit-rows.js";
 import { mergeHeld } from "./merge-held.js";
 import { type UsageTable, mergeTables } from "./table.js";
 import { type Counted, tabulateUsage } from "./tabulate.js";
@@ -43,8 +43,6 @@ export interface UsageSettings extends LabelSettings {
 export const CHECKED_MS = 48 * HOUR;
 
 const MAX_STATEMENTS_IN_HOUR = 2000;
-/** In one day of all projects together, though each may always have the second number. */
-const [MAX_STATEMENTS_IN_DAY, MIN_STATEMENTS_IN_DAY] = [3000, 400];
 
 const isClosed = ({ isStored, scopes }: UsageHistory, scope: string, ms: number) =>
   !isStored || ms < (scopes.get(scope)?.closedUntilMs ?? 0);
@@ -99,13 +97,12 @@ export function partsOfBatch(
 }
 
 function addToDays(usage: UsageHistory, scope: string, added: readonly UsageTable[], settings: UsageSettings): void {
-  const maxStatements = Math.max(MIN_STATEMENTS_IN_DAY, MAX_STATEMENTS_IN_DAY / usage.scopes.size);
   for (const [day, own] of groupBy(added, (table) => table.day)) {
     changePart(usage, PARTS.days(scope, day), ({ tables }) => {
       const old = tables.find((table) => table.day === day);
       const merged = mergeTables(old ? [old, ...own] : own);
       const others = tables.filter((table) => table !== old);
-      const table = usage.isStored ? limitRows(merged, maxStatements, settings) : merged;
+      const table = usage.isStored ? limitDay(merged, usage.scopes.size, settings) : merged;
       return { tables: [...others, table].sort((a, b) => a.day - b.day) };
     });
   }

@@ -95,6 +95,28 @@ const recordsOf = (store) =>
     .filter((line) => !line.startsWith('["commit"'))
     .sort();
 
+it.each(["lake mart bi", "bi mart lake", "mart bi lake", "mart lake bi"])(
+  "traces a stale table across projects that are read in the order %s",
+  async (order) => {
+    const [store, clock] = [memoryStore(), virtualClock()];
+    for (const n of [23, 24])
+      await runCycle(config, {
+        source: sourceOf(order.split(" ")),
+        store,
+        sinks: new Map(),
+        nowMs: day(n),
+        clock,
+        maxExpanded: 0,
+      });
+    const stale = (await readState(store)).state.engine.ledger
+      .openFindings()
+      .filter(({ rule }) => rule === "stale-table");
+    expect(stale).toMatchObject([
+      { workload: { table: "lake.raw.orders" }, summary: expect.stringContaining("mart.core.sales") },
+    ]);
+  },
+);
+
 describe("a state of which one project is expanded at a time", async () => {
   const days = [18, 19, 20, 21, 22, 23, 24, 25, 26];
   const whole = await runUntil(days);
