@@ -12,6 +12,7 @@ import type { Statement } from "../workloads/workload.js";
 import type { State } from "./contents.js";
 import { decodeStatement, encodeStatement } from "./format/statement-codec.js";
 import type { StoredRecord, StoredStatement } from "./format/stored.js";
+import { COMPRESSION } from "./json-lines.js";
 
 /** More would compress better, and make reading one of them slower. */
 const STATEMENTS_IN_BLOCK = 8;
@@ -68,16 +69,18 @@ class CompressedText {
   }
 }
 
-const withoutText = ({ text: _, ...rest }: Identity) => rest;
+function compressIdentity({ text, ...rest }: Identity, block: Buffer, place: number): Identity {
+  return text === undefined ? rest : Object.assign(new CompressedText(block, place), rest);
+}
 
 function compressBlock(statements: readonly Statement[]): Statement[] {
   const lines = statements.map((statement) => JSON.stringify(encodeStatement(statement)));
   // The result of zlib is a view of a larger buffer.
-  const block = Buffer.from(deflateRawSync(lines.join("\n"), { level: 4 }));
+  const block = Buffer.from(deflateRawSync(lines.join("\n"), COMPRESSION));
   return statements.map((statement, place) =>
     Object.freeze({
       ...statement,
-      identity: Object.assign(new CompressedText(block, place), withoutText(statement.identity)),
+      identity: compressIdentity(statement.identity, block, place),
       history: Object.freeze(new CompressedHistory(statement.history, block, place)),
     }),
   );

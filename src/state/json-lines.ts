@@ -4,6 +4,9 @@ import { MIB } from "../base/units.js";
 
 const CHUNK_BYTES = MIB;
 
+/** Twice as fast as the default, for 8% more bytes. */
+export const COMPRESSION = { level: 4 };
+
 /** A new one for each of thousands of small parts would set off a full garbage collection every few dozen. */
 const chunk = Buffer.alloc(CHUNK_BYTES);
 
@@ -13,7 +16,7 @@ export function writeJsonLines(values: Iterable<unknown>): Buffer {
   let body = Buffer.allocUnsafeSlow(0);
   let [size, length] = [0, 0];
   function flush(overflow: string): void {
-    const member = gzipSync(Buffer.concat([chunk.subarray(0, length), Buffer.from(overflow)]));
+    const member = gzipSync(Buffer.concat([chunk.subarray(0, length), Buffer.from(overflow)]), COMPRESSION);
     if (size + member.length > body.length) {
       const larger = Buffer.allocUnsafeSlow(2 * size + member.length);
       body.copy(larger, 0, 0, size);
