@@ -26,7 +26,7 @@ export interface LastMessage extends Extent {
 
 /** What an incident's thread or page shows. */
 export interface ShownStatus {
-  /** The id of the incident that it was opened for. That can since have merged into another. */
+  /** Chosen when it was opened. Its incident can since have merged into another. */
   readonly key: string;
   readonly title: string;
   readonly severity: Severity;

@@ -48,10 +48,20 @@ function withClosed(whole: IncidentAlert, { open, closed }: Standing): IncidentA
   return { ...whole, updates: [...whole.updates, ...ended] };
 }
 
+/**
+ * An incident's id depends on when it was first seen, and its first finding's id does not. With a key made of that, a
+ * new state finds the page that a deleted one left open.
+ */
+function chooseKey({ findings: [first] }: Incident, keysInUse: ReadonlySet<string>): string | undefined {
+  const key = `inc-${first.id}`;
+  return keysInUse.has(key) ? undefined : key;
+}
+
 /** The status that a channel is due, if any, with the message that it is due. The record is changed as if it had been sent. */
 export function takeStatus(
   standing: Standing,
   mode: Exclude<ChannelMode, "messages">,
+  keysInUse: ReadonlySet<string>,
   composed?: ComposedAlert,
 ): ComposedAlert | undefined {
   if (!(mode === "pages" ? needsPageEvent(standing) : needsThreadUpdate(standing))) return undefined;
@@ -61,7 +71,7 @@ export function takeStatus(
   const news = message?.kind === "group" || message?.kind === "incident" ? message : undefined;
   const isOpen = open.length > 0;
   const incident = standing.describe(isOpen ? open : closed);
-  const key = shown?.key ?? incidentId;
+  const key = shown?.key ?? (mode === "pages" && incident ? chooseKey(incident, keysInUse) : undefined) ?? incidentId;
   const title = incident ? titleOfIncident(incident) : (shown?.title ?? "");
   const severity = incident?.severity ?? shown?.severity ?? "info";
   const before = shown?.notifiedSeverity ?? severity;

@@ -247,15 +247,20 @@ function takeForChannel(
     const allDue = records.flatMap((record) => takeDue(record, listMembers(record, context), context, openIn) ?? []);
     return composeAlerts(allDue, maxMessages);
   }
+  const isInUse = ({ shown, incidentId }: NotificationRecord) =>
+    Boolean(shown?.openFindings) || (context.outbox && isQueued(context.outbox, channel, incidentId));
+  const keysInUse = new Set(records.filter(isInUse).flatMap(({ shown }) => shown?.key ?? []));
   const standings = new Map(records.map((record) => [record.incidentId, review(record, context, openIn)]));
   const allDue = [...standings.values()].flatMap(({ due }) => due ?? []);
   // A page for several incidents could not be resolved, and replies do not fill a channel.
   const isExempt = ({ incidentId }: DueIncident) => mode === "pages" || !!standings.get(incidentId)?.record.shown;
   const notifying = composeAlerts(allDue, maxMessages, isExempt).flatMap((composed) => {
     const standing = standings.get(composed.incidentId ?? "");
-    return standing ? (takeStatus(standing, mode, composed) ?? []) : composed;
+    return standing ? (takeStatus(standing, mode, keysInUse, composed) ?? []) : composed;
   });
-  const quiet = [...standings.values()].flatMap((standing) => (standing.due ? [] : (takeStatus(standing, mode) ?? [])));
+  const quiet = [...standings.values()].flatMap((standing) =>
+    standing.due ? [] : (takeStatus(standing, mode, keysInUse) ?? []),
+  );
   return [...notifying, ...quiet];
 }
 

@@ -8,7 +8,7 @@ import { pagerDutySink } from "../../../src/destinations/pagerduty/send.js";
 import { createRouter } from "../../../src/notify/router.js";
 import { readState } from "../../../src/state/state.js";
 import { withChannels } from "../../rig/channels.js";
-import { day, runs } from "../../rig/cycle.js";
+import { day, memoryStore, runs } from "../../rig/cycle.js";
 import { pagerDutyRefusal } from "../../rig/pagerduty.js";
 
 const pages = ({ pagerDuty }) => pagerDuty.alerts.map(({ status }) => status);
@@ -99,6 +99,15 @@ describe("an open page is resolved", () => {
     await world.until(10);
     expect(pages(world).at(0)).toBe("resolved");
     expect(pages(world)).not.toContain("open");
+  });
+
+  test("after the state was deleted, and nobody is paged again", async () => {
+    const world = await withChannels(FAILS);
+    for (const days of [1, 1.5]) await world.cycle(days);
+    expect(pages(world)).toEqual(["open"]);
+    world.store = memoryStore();
+    for (const days of [3, 10]) await world.cycle(days);
+    expect(pages(world)).toEqual(["resolved"]);
   });
 
   test("when its workload never runs again", async () => {
