@@ -3,7 +3,7 @@ import { once, setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import pLimit from "p-limit";
 import { InputError } from "../../base/errors.js";
-import { MINUTE, isoTime } from "../../base/units.js";
+import { HOUR, MINUTE, isoTime } from "../../base/units.js";
 import type { Config } from "../../config/schema.js";
 import { addNeighbours } from "../../engine/add-neighbours.js";
 import { advance } from "../../engine/advance.js";
@@ -36,6 +36,8 @@ const CLOCK_SKEW_MS = 5 * MINUTE;
 
 /** A feed that waits for its turn holds no slice in memory. This many still fill several shared queries. */
 const FEEDS_AT_A_TIME = 100;
+/** Those that are this far behind have slices of up to a day, so fewer go at a time. */
+const [BEHIND_MS, BEHIND_AT_A_TIME] = [3 * HOUR, 25];
 
 export interface ReadContext {
   readonly config: Config;
@@ -128,7 +130,7 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
   }
 
   const lateMs = (clock.nowMs() + stopMs) / 2;
-  const inTurn = pLimit(FEEDS_AT_A_TIME);
+  const [inTurn, behindInTurn] = [pLimit(FEEDS_AT_A_TIME), pLimit(BEHIND_AT_A_TIME)];
   const reports = new Map<Feed, SourceReport>();
   async function read({ input, feed }: { input: Feed; feed: FeedState }): Promise<void> {
     const { report, isCaughtUp } = await readFeed(input, feed, {
@@ -153,7 +155,7 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
   for (const { input, feed } of feeds) state.feeds.set(input.key, feed);
   await inTurn.map(
     feeds.sort((a, b) => compareUrgency(a.feed, b.feed)),
-    read,
+    (one) => ((one.feed.cursor?.watermarkMs ?? 0) < nowMs - BEHIND_MS ? behindInTurn(read, one) : read(one)),
   );
   deadline.removeEventListener("abort", stop);
   if (fault) throw fault.error;

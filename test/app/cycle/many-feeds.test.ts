@@ -17,6 +17,7 @@ const configOf = (ids) =>
 it("reads the present first while the backfills of many projects go on over several cycles, with no alert", async () => {
   const [clock, store] = [virtualClock(), memoryStore()];
   const slack = memorySink(1, 0, clock);
+  let [reading, mostReading] = [0, 0];
   /** Two days of history. A slice takes two seconds. */
   const feedOf = (project) => ({
     key: `${project}/us`,
@@ -24,8 +25,13 @@ it("reads the present first while the backfills of many projects go on over seve
       for (let ms = cursor?.watermarkMs ?? START - 2 * DAY; ms < nowMs;) {
         ms = Math.min(nowMs, ms + DAY);
         clock.advance(2000);
+        if (!cursor) mostReading = Math.max(mostReading, ++reading);
         const batch = { scope: { project, region: "us" }, untilMs: ms, summaries: [] };
-        yield { batch, cursor: { watermarkMs: ms, openSinceMs: [] }, bytesBilled: 0 };
+        try {
+          yield { batch, cursor: { watermarkMs: ms, openSinceMs: [] }, bytesBilled: 0 };
+        } finally {
+          if (!cursor) reading--;
+        }
       }
     },
   });
@@ -43,6 +49,8 @@ it("reads the present first while the backfills of many projects go on over seve
     behind.push(sources.filter(({ status }) => status === "behind").length);
   }
   expect([behind.length > 2, behind.at(-1)]).toEqual([true, 0]);
+  // Each holds a day of jobs in memory.
+  expect(mostReading).toBe(25);
   expect(slack.notices.filter(({ kind }) => kind.startsWith("source"))).toEqual([]);
 });
 
