@@ -2,10 +2,10 @@
 import { groupBy } from "../base/collections.js";
 import { shortHash } from "../base/hash.js";
 import { DAY, isoTime } from "../base/units.js";
+import type { Batch } from "../engine/batch.js";
 import type { CostRow } from "../usage/cost-rows.js";
 import { listBases, sumCosts } from "../usage/cost.js";
 import type { DayRange } from "../usage/days.js";
-import type { HourSummary } from "../workloads/hour-summary.js";
 import { labelsIn } from "../workloads/label-set.js";
 import type { DailyCost, DailyCostRow } from "./alert.js";
 import { type Message, type Outbox, enqueue } from "./outbox.js";
@@ -36,10 +36,13 @@ const MAX_QUEUED_LENGTH = 16_000_000;
 /** In characters of JSON, which take up to three bytes. A request of three messages stays below Pub/Sub's 10 MB. */
 const MAX_PART_LENGTH = 900_000;
 
-/** Late jobs, a new project or an older export can add to any day. */
-export function markChanged(log: CostLog, read: readonly HourSummary[]): void {
+/** Late jobs, a new project or an older export of jobs or of reservations can change any day. */
+export function markChanged(log: CostLog, { summaries, held = [] }: Pick<Batch, "summaries" | "held">): void {
   for (const published of log.values()) {
-    for (const { day } of read.flatMap(({ shares }) => shares)) delete published.get(day)?.checkedMs;
+    for (const { day } of summaries.flatMap(({ shares }) => shares)) delete published.get(day)?.checkedMs;
+    // A UTC day overlaps the local days on either side of it.
+    for (const day of new Set(held.map(({ hourMs }) => Math.floor(hourMs / DAY))))
+      for (const near of [day - 1, day, day + 1]) delete published.get(near)?.checkedMs;
   }
 }
 

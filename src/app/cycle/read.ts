@@ -105,7 +105,7 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
     const lookUps = addNeighbours(events, state.engine, source, { progress, scope: batch.scope });
     const detailed = await Promise.race([lookUps, stopped.then(() => events)]);
     takeResult({ events: detailed, errors }, !feed.caughtUp);
-    markChanged(state.costLog, batch.summaries);
+    markChanged(state.costLog, batch);
     for (const member of members) {
       member.feed.cursor = member.cursor;
       summary.bytesBilled += member.bytesBilled;

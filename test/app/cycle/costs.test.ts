@@ -112,6 +112,12 @@ test("a new price reaches every day that it changes, however old", async () => {
   expect([await world.cycle(50), await world.cycle(50), await world.cycle(50)]).toEqual([[], [6, 5, 4, 3], []]);
 });
 
+test("a late export of a reservation corrects a day that is long past", async () => {
+  const world = await withTopic();
+  for (const count of [35, 14, 0]) expect(await world.cycle(50)).toHaveLength(count);
+  expect(await world.cycle(50, [...JOBS, ...reservationRows(day(2), 6 * 60, { baseline: 50 })])).toEqual([4]);
+});
+
 test("a failing project is named, and holds no day back", async () => {
   const world = await withTopic();
   const failing = {
