@@ -16,7 +16,7 @@ export function append<T, K>(groups: Map<K, [T, ...T[]]>, key: K, item: T): void
 /** Like `lists.flat()`, which takes ten times as long on Node 20. */
 export function flatten<T>(lists: readonly (readonly T[])[]): T[] {
   const items: T[] = [];
-  for (const list of lists) for (const item of list) items.push(item);
+  for (const list of lists) for (let i = 0; i < list.length; i++) items.push(list[i] as T);
   return items;
 }
 
@@ -24,4 +24,30 @@ export function flatten<T>(lists: readonly (readonly T[])[]): T[] {
 export function lazy<T>(compute: () => T): () => T {
   let result: { value: T } | undefined;
   return () => (result ??= { value: compute() }).value;
+}
+
+/** What `pick` gives for each item, unless that is undefined. `flatMap` can do the same, and takes ten times as long. */
+export function mapDefined<T, U>(items: readonly T[], pick: (item: T, index: number) => U | undefined): U[] {
+  const picked: U[] = [];
+  for (let index = 0; index < items.length; index++) {
+    const value = pick(items[index] as T, index);
+    if (value !== undefined) picked.push(value);
+  }
+  return picked;
+}
+
+/**
+ * Keeps the last result for each key, for as long as the key lives, and gives it again while the inputs are the very same.
+ * `inputs` must hold all else that `compute` reads.
+ */
+export function createLastResults<T>(): (key: object | undefined, inputs: readonly unknown[], compute: () => T) => T {
+  const results = new WeakMap<object, { readonly inputs: readonly unknown[]; readonly value: T }>();
+  return (key, inputs, compute) => {
+    const last = key && results.get(key);
+    if (last?.inputs.length === inputs.length && inputs.every((input, i) => input === last.inputs[i]))
+      return last.value;
+    const value = compute();
+    if (key) results.set(key, { inputs, value });
+    return value;
+  };
 }

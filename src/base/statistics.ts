@@ -3,13 +3,22 @@
 /** Allocating a typed array takes longer than sorting a short one, so one of each length is kept. */
 const buffers: Float64Array[] = [];
 const MAX_BUFFERED = 256;
+/** Up to this length, sorting by insertion is quicker than the call to the built-in sort. */
+const MAX_INSERTED = 64;
 
-/** The values in ascending order. The result holds only until the next call. */
+/** The values in ascending order, with NaN last. The result holds only until the next call. */
 export function sortInBuffer(values: readonly number[]): Float64Array {
   const { length } = values;
   const buffer = length > MAX_BUFFERED ? new Float64Array(length) : (buffers[length] ??= new Float64Array(length));
-  for (let i = 0; i < length; i++) buffer[i] = values[i] ?? NaN;
-  return length > 1 ? buffer.sort() : buffer;
+  let isSorted = length <= MAX_INSERTED;
+  for (let i = 0; i < length; i++) {
+    const value = values[i] ?? NaN;
+    isSorted &&= !Number.isNaN(value);
+    let at = i;
+    if (isSorted) for (; at > 0 && (buffer[at - 1] ?? NaN) > value; at--) buffer[at] = buffer[at - 1] ?? NaN;
+    buffer[at] = value;
+  }
+  return isSorted ? buffer : buffer.sort();
 }
 
 /** NaN for no values. */
@@ -18,7 +27,11 @@ export function median(values: readonly number[]): number {
   return ((sorted[(sorted.length - 1) >> 1] ?? NaN) + (sorted[sorted.length >> 1] ?? NaN)) / 2;
 }
 
-export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
+export function sum(values: readonly number[]): number {
+  let total = 0;
+  for (let i = 0; i < values.length; i++) total += values[i] ?? NaN;
+  return total;
+}
 
 export const mean = (values: readonly number[]): number => sum(values) / values.length;
 

@@ -32,13 +32,17 @@ function dueHourBy(gaps: readonly Gap[], lastHour: number, shift: number): numbe
 /** The lengths of the gaps that do not come again after a day, after a week or straight away. The longest is first. */
 function findIrregularGaps(gaps: readonly Gap[]): number[] {
   const lengths = new Map(gaps.map(({ from, length }) => [from, length]));
-  const repeats = ({ from, length }: Gap) =>
-    [24, WEEK_HOURS, length]
-      .flatMap((shift) => [shift - 1, shift, shift + 1])
-      .some((shift) =>
-        [from - shift, from + shift].some((other) => Math.abs((lengths.get(other) ?? NaN) - length) <= 1),
-      );
-  return gaps.flatMap((gap) => (gap.length > 1 && !repeats(gap) ? gap.length : [])).sort((a, b) => b - a);
+  const isLike = (from: number, length: number) => Math.abs((lengths.get(from) ?? NaN) - length) <= 1;
+  const comesAgain = ({ from, length }: Gap, period: number) => {
+    for (let shift = period - 1; shift <= period + 1; shift++)
+      if (isLike(from - shift, length) || isLike(from + shift, length)) return true;
+    return false;
+  };
+  const repeats = (gap: Gap) => comesAgain(gap, 24) || comesAgain(gap, WEEK_HOURS) || comesAgain(gap, gap.length);
+  return gaps
+    .filter((gap) => gap.length > 1 && !repeats(gap))
+    .map(({ length }) => length)
+    .sort((a, b) => b - a);
 }
 
 /**

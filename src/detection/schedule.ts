@@ -1,6 +1,5 @@
 // The one model of when something runs: how often, how late its next run is, and whether a timer starts it.
-import { lazy } from "../base/collections.js";
-import { mean, median, sum } from "../base/statistics.js";
+import { mean, median, sortInBuffer, sum } from "../base/statistics.js";
 import { DAY, HOUR, MINUTE, WEEK } from "../base/units.js";
 import { findDue } from "./missing.js";
 
@@ -34,8 +33,10 @@ export interface Schedule {
 export interface ScheduleInput {
   /** The latest `count` sampled runs, oldest first. */
   runs(count: number): readonly { readonly endMs: number; readonly durationMs?: number }[];
+  /** Only their ends. */
+  endsMs(count: number): readonly number[];
   /** The exact number of runs on each recent day that had any. */
-  days(): readonly { readonly day: number; readonly runs: number }[];
+  runsByDay(): readonly { readonly day: number; readonly runs: number }[];
   dayOf(ms: number): number;
 }
 
@@ -49,10 +50,8 @@ const FULL_SAMPLE_PER_DAY = 5;
 /** Anything that has been idle for less than this may be weekly. */
 const MIN_STOPPED_MS = 8 * DAY;
 
-const endsOf = (input: ScheduleInput, count: number) => input.runs(count).map(({ endMs }) => endMs);
-
 function recentGapsMs(input: ScheduleInput): number[] {
-  const all = endsOf(input, MAX_RECENT_RUNS);
+  const all = input.endsMs(MAX_RECENT_RUNS);
   const fromMs = (all.at(-1) ?? 0) - RECENT_MS;
   const recent = all.filter((ms, i) => ms >= fromMs || i >= all.length - RECENT_RUNS);
   return recent.slice(1).map((ms, i) => ms - (recent[i] ?? 0));
@@ -67,8 +66,8 @@ function rateOverPauses(gapsMs: readonly number[]): number {
 
 /** Over the last seven whole days, or as many as it has had. */
 function rateOverLastWeek(input: ScheduleInput): number | undefined {
-  const days = input.days();
-  const today = input.dayOf(endsOf(input, 1)[0] ?? 0);
+  const days = input.runsByDay();
+  const today = input.dayOf(input.endsMs(1)[0] ?? 0);
   const span = Math.min(7, today - Math.min(...days.map(({ day }) => day)));
   const runs = sum(days.filter(({ day }) => day < today && day >= today - span).map(({ runs }) => runs));
   return runs > 0 ? (runs * 7) / span : undefined;
@@ -94,48 +93,94 @@ function isTimed(input: ScheduleInput, minDays: number, pauseMs: () => number): 
   return mostShare(DAY) || keepsMinute || (runs.length >= RECENT_RUNS && pauseMs() <= AROUND_THE_CLOCK_MS);
 }
 
-export function scheduleOf(input: ScheduleInput): Schedule {
-  const gapsMs = lazy(() => recentGapsMs(input));
-  // Retries and backfills come within the hour, and say nothing about the schedule.
-  const usualGapMs = lazy(() => median(gapsMs().filter((gapMs) => gapMs >= HOUR)) || undefined);
-  // A pause is regular once it has been seen twice.
-  const pauseMs = lazy(() => gapsMs().toSorted((a, b) => b - a)[1] ?? 0);
-  const runsPerWeek = lazy(() => {
-    if (pauseMs() > MIN_STOPPED_MS) return rateOverPauses(gapsMs());
-    const gapMs = usualGapMs() ?? 0;
-    return rateOverLastWeek(input) ?? (gapMs > DAY / 2 ? WEEK / gapMs : undefined);
-  });
-  // Most schedules are daily, so that is assumed until more is known.
-  const gapMs = () => usualGapMs() ?? DAY;
-  const intervalMs = () => Math.min(gapMs(), WEEK / (runsPerWeek() ?? 0));
-  // A weekday job pauses after Friday's run, and not after Tuesday's.
-  const nextPauseMs = lazy(() => {
-    const endsMs = endsOf(input, Infinity);
-    const due = findDue(endsMs);
-    return due ? due.hourMs + HOUR + 2 * due.jitterMs - (endsMs.at(-1) ?? 0) : Infinity;
-  });
-  const limitsMs: Record<Lateness, () => number> = {
-    waiting: () => 0,
-    due: () => 0.75 * intervalMs(),
-    missed: intervalMs,
-    overdue: () => Math.max(1.25 * gapMs(), pauseMs() > 1.25 * gapMs() ? Math.min(pauseMs(), nextPauseMs()) : 0),
-    lapsed: () => Math.max(3.5 * gapMs(), 1.25 * pauseMs()),
-  };
-  return {
-    msUntil: (lateness) => limitsMs[lateness](),
-    latenessAfter: (idleMs) => LATENESS.find((_, i) => idleMs < limitsMs[LATENESS[i + 1] ?? "lapsed"]()) ?? "lapsed",
-    isTimed: (minDays) => isTimed(input, minDays, pauseMs),
-    hasRunAllWeek: () => input.days().some(({ day }, i, all) => all[i - 6]?.day === day - 6),
-    runsPerWeek,
-    runsPerDay(fromMs, toMs) {
-      const count = endsOf(input, Infinity).filter((ms) => ms >= fromMs && ms <= toMs).length;
-      const sampled = ((count - 1) * DAY) / (toMs - fromMs);
-      if (sampled < FULL_SAMPLE_PER_DAY) return sampled;
-      const whole = input.days().filter(({ day }) => day > input.dayOf(fromMs) && day < input.dayOf(toMs));
-      return mean(whole.map(({ runs }) => runs)) || undefined;
-    },
-  };
+function findNextPauseMs(endsMs: readonly number[]): number {
+  const due = findDue(endsMs);
+  return due ? due.hourMs + HOUR + 2 * due.jitterMs - (endsMs.at(-1) ?? 0) : Infinity;
 }
+
+/** Works out each figure once, when it is first needed. */
+class LazySchedule implements Schedule {
+  readonly #input: ScheduleInput;
+  #gapsMs?: number[];
+  /** Zero stands for undefined in these two. */
+  #usualGapMs?: number;
+  #runsPerWeek?: number;
+  #pauseMs?: number;
+  #nextPauseMs?: number;
+
+  constructor(input: ScheduleInput) {
+    this.#input = input;
+  }
+
+  #gaps(): number[] {
+    return (this.#gapsMs ??= recentGapsMs(this.#input));
+  }
+
+  /** Retries and backfills come within the hour, and say nothing about the schedule. */
+  #usualGap(): number {
+    return (this.#usualGapMs ??= median(this.#gaps().filter((gapMs) => gapMs >= HOUR)) || 0);
+  }
+
+  /** A pause is regular once it has been seen twice. */
+  #pause(): number {
+    return (this.#pauseMs ??= sortInBuffer(this.#gaps()).at(-2) ?? 0);
+  }
+
+  /** A weekday job pauses after Friday's run, and not after Tuesday's. */
+  #nextPause(): number {
+    return (this.#nextPauseMs ??= findNextPauseMs(this.#input.endsMs(Infinity)));
+  }
+
+  #findRunsPerWeek(): number | undefined {
+    if (this.#pause() > MIN_STOPPED_MS) return rateOverPauses(this.#gaps());
+    const gapMs = this.#usualGap();
+    return rateOverLastWeek(this.#input) ?? (gapMs > DAY / 2 ? WEEK / gapMs : undefined);
+  }
+
+  runsPerWeek(): number | undefined {
+    const runs = (this.#runsPerWeek ??= this.#findRunsPerWeek() ?? 0);
+    return runs === 0 ? undefined : runs;
+  }
+
+  msUntil(lateness: Lateness): number {
+    if (lateness === "waiting") return 0;
+    // Most schedules are daily, so that is assumed until more is known.
+    const gapMs = this.#usualGap() || DAY;
+    switch (lateness) {
+      case "due":
+        return 0.75 * this.msUntil("missed");
+      case "missed":
+        return Math.min(gapMs, WEEK / (this.runsPerWeek() ?? 0));
+      case "overdue":
+        return Math.max(1.25 * gapMs, this.#pause() > 1.25 * gapMs ? Math.min(this.#pause(), this.#nextPause()) : 0);
+      case "lapsed":
+        return Math.max(3.5 * gapMs, 1.25 * this.#pause());
+    }
+  }
+
+  latenessAfter(idleMs: number): Lateness {
+    return LATENESS.find((_, i) => idleMs < this.msUntil(LATENESS[i + 1] ?? "lapsed")) ?? "lapsed";
+  }
+
+  isTimed(minDays: number): boolean {
+    return isTimed(this.#input, minDays, () => this.#pause());
+  }
+
+  hasRunAllWeek(): boolean {
+    return this.#input.runsByDay().some(({ day }, i, all) => all[i - 6]?.day === day - 6);
+  }
+
+  runsPerDay(fromMs: number, toMs: number): number | undefined {
+    const input = this.#input;
+    const count = input.endsMs(Infinity).filter((ms) => ms >= fromMs && ms <= toMs).length;
+    const sampled = ((count - 1) * DAY) / (toMs - fromMs);
+    if (sampled < FULL_SAMPLE_PER_DAY) return sampled;
+    const whole = input.runsByDay().filter(({ day }) => day > input.dayOf(fromMs) && day < input.dayOf(toMs));
+    return mean(whole.map(({ runs }) => runs)) || undefined;
+  }
+}
+
+export const scheduleOf = (input: ScheduleInput): Schedule => new LazySchedule(input);
 
 /** When something that was last active at `lastMs` counts as stopped. A subject with no schedule gets a week and a day. */
 export const stoppedAtMs = (lastMs: number, schedule?: Schedule): number =>

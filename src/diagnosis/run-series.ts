@@ -1,5 +1,6 @@
 // Turns a workload's runs into the series that the detector reads.
 import type { Calendar } from "../base/calendar.js";
+import { mapDefined } from "../base/collections.js";
 import { median } from "../base/statistics.js";
 import { HOUR, MINUTE } from "../base/units.js";
 import { excessOver, fitBaseline } from "../detection/step/baseline.js";
@@ -45,10 +46,10 @@ export const pointsSince = (points: readonly RunPoint[], onsetMs: number): RunPo
 /** How much higher a figure is in the later runs than it used to be in such runs, as a logarithm. NaN if not known. */
 export function shiftOf(figure: Figure, before: readonly RunPoint[], after: readonly RunPoint[]): number {
   const pointsOf = (points: readonly RunPoint[]) =>
-    points.flatMap(({ run: { [figure]: value }, atMs, day, startHour, isLowerBound }): Point | [] =>
+    mapDefined(points, ({ run: { [figure]: value }, atMs, day, startHour, isLowerBound }): Point | undefined =>
       value && !isLowerBound
         ? { atMs, day, startHour, logValue: Math.log(value), logSize: undefined, isLowerBound }
-        : [],
+        : undefined,
     );
   const [was, is] = [pointsOf(before), pointsOf(after)];
   return was.length > 0 && is.length > 0 ? median(excessOver(fitBaseline(was), is)) : NaN;

@@ -1,6 +1,6 @@
 // Counts a script's own failure against its main statement, since only a script's children are workloads.
 import type { Calendar } from "../base/calendar.js";
-import { groupBy, lazy } from "../base/collections.js";
+import { flatten, groupBy, lazy, mapDefined } from "../base/collections.js";
 import { largest } from "../base/statistics.js";
 import { DAY, HOUR, MINUTE } from "../base/units.js";
 import type { Catalog } from "./catalog.js";
@@ -23,15 +23,17 @@ function preferWriters<T>(items: readonly T[], statementOf: (item: T) => Stateme
 export function markMainStatements(stored: ReadonlyMap<Statement, readonly HourSummary[]>): void {
   const children = lazy(() =>
     groupBy(
-      [...stored].flatMap(([statement, hours]) =>
-        hours.flatMap(({ typical }) => (typical?.parentId ? { statement, job: typical } : [])),
+      flatten(
+        Array.from(stored, ([statement, hours]) =>
+          mapDefined(hours, ({ typical }) => (typical?.parentId ? { statement, job: typical } : undefined)),
+        ),
       ),
       ({ job }) => job.parentId,
     ),
   );
   for (const [{ unaudited }, hours] of stored) {
     if (unaudited !== "script") continue;
-    for (const { fingerprint, jobId, createdMs } of hours.flatMap(({ scripts = [] }) => scripts)) {
+    for (const { fingerprint, jobId, createdMs } of flatten(hours.map(({ scripts = [] }) => scripts))) {
       const own = preferWriters(children().get(jobId) ?? [], ({ statement }) => statement);
       const main = largest(own, ({ job }) => job.slotMs ?? 0)?.statement;
       if (main && createdMs > (main.script?.createdMs ?? 0)) main.script = { fingerprint, createdMs };

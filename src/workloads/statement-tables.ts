@@ -1,5 +1,5 @@
 // Finds the tables that a statement reads and writes, and how it writes.
-import { lazy } from "../base/collections.js";
+import { createLastResults, lazy, mapDefined } from "../base/collections.js";
 import { shortHash } from "../base/hash.js";
 import type { Job } from "../job/job.js";
 import { maskSql } from "../job/sql-text.js";
@@ -48,8 +48,11 @@ const VAGUE_TYPES = /^(?:|ALTER_TABLE|CREATE_TABLE|CREATE_SNAPSHOT_TABLE)$/;
 /** Whether a whole name stands for a script's or a session's temporary table. */
 export const isScriptTable = (table: string): boolean => table.includes("._script.");
 
+/** What a statement's tables depend on, with `Run`. `findTables` must list each field of the two. */
+type Writer = Pick<Identity, "project" | "text" | "transfer" | "writes" | "temporary" | "owner" | "principal">;
+
 /** Each run of a script has a dataset of its own, so its temporary tables are named after who runs it. */
-function nameTable(table: string, { project, owner, principal }: Identity): string | undefined {
+function nameTable(table: string, { project, owner, principal }: Writer): string | undefined {
   // SQLMesh's hash stands for one model, and is all that tells its table from others.
   const hash = /sqlmesh_md5__([\da-f]{6})/.exec(table)?.[1];
   if (hash) return qualifyTable(table, project).replace(/_\*$/, `_${hash}`);
@@ -60,7 +63,7 @@ function nameTable(table: string, { project, owner, principal }: Identity): stri
 }
 
 /** A loader's table with a random name. One that is named with a date is a shard, and is kept. */
-const isScratch = (table: string, { transfer, temporary = false }: Identity) =>
+const isScratch = (table: string, { transfer, temporary = false }: Writer) =>
   !table.includes("sqlmesh__") &&
   (temporary ||
     hasRandomName(table) ||
@@ -69,8 +72,7 @@ const isScratch = (table: string, { transfer, temporary = false }: Identity) =>
 
 type Run = Pick<Job, "tables" | "destination" | "statementType" | "parentId">;
 
-/** `run` is one that succeeded. A failed job and a cache hit list no tables, and then the text says what it reads. */
-export function findTables(identity: Identity, run: Run): StatementTables {
+function readTables(identity: Writer, run: Omit<Run, "parentId">): StatementTables {
   const { project, text = "", transfer } = identity;
   const { tables = [], destination, statementType = "" } = run;
   const masked = lazy(() => maskSql(text).masked);
@@ -81,22 +83,35 @@ export function findTables(identity: Identity, run: Run): StatementTables {
     return { reads: [from], writes: from.replace(/[^.]*$/, () => stableTableName(renamed.to)), mode: "rename" };
   }
 
-  const named = (tables.length > 0 ? tables : findReads(masked())).flatMap((table) => nameTable(table, identity) ?? []);
+  const named = mapDefined(tables.length > 0 ? tables : findReads(masked()), (table) => nameTable(table, identity));
   const reads = [...new Set(named)].sort();
   const mode = identity.writes === undefined ? undefined : MODES.find(([pattern]) => pattern.test(kind))?.[1];
-  const isDestination = destination !== undefined && stableTableName(destination) === identity.writes;
+  const isDestination = mode && destination !== undefined && stableTableName(destination) === identity.writes;
   const spelled = lazy(() =>
     [findWrite(masked())?.table].find((one) => one && stableTableName(one) === identity.writes),
   );
   const target = mode && (isDestination ? destination : (spelled() ?? identity.writes));
   const writes = target && nameTable(target, identity);
-  const usesScript = [writes ?? "", ...reads].some(isScriptTable);
   return {
     reads,
     ...(writes && { writes, mode }),
     ...(writes && (isScriptTable(writes) || isScratch(target, identity)) && { scratch: true }),
-    ...(usesScript && run.parentId !== undefined && { scriptId: run.parentId }),
   };
+}
+
+/** By the run's list of tables, which a file's runs of one statement share. */
+const found = createLastResults<StatementTables>();
+
+/** `run` is one that succeeded. A failed job and a cache hit list no tables, and then the text says what it reads. */
+export function findTables(identity: Identity, run: Run): StatementTables {
+  const { project, text, transfer, writes, temporary, owner, principal } = identity;
+  const { tables, statementType = "", parentId } = run;
+  // A query that only reads has a new destination on each run, for its result.
+  const destination = writes !== undefined || VAGUE_TYPES.test(statementType) ? run.destination : undefined;
+  const inputs = [project, text, transfer, writes, temporary, owner?.name, principal, destination, statementType];
+  const own = found(tables, inputs, () => readTables(identity, { tables, destination, statementType }));
+  const usesScript = own.mode !== "rename" && (isScriptTable(own.writes ?? "") || own.reads.some(isScriptTable));
+  return usesScript && parentId !== undefined ? { ...own, scriptId: parentId } : own;
 }
 
 /** The tables that a plan or a profile may mean by `dataset.table`. There is nearly always one. */

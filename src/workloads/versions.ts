@@ -11,21 +11,22 @@ import type { Identity } from "./identity.js";
 import { shortlistFrom, similarity, verbOf } from "./similar.js";
 import { type Statement, type Versions, type Workload, workloadOf } from "./workload.js";
 
-const runsOf = ({ history, identity }: Statement) => readPastRuns(history, identity.fingerprint).runs(Infinity);
+const countDays = (timesMs: readonly number[]) => new Set(timesMs.map((ms) => Math.floor(ms / DAY))).size;
 
-const countDays = (runs: readonly PastRun[]) => new Set(runs.map(({ endMs }) => Math.floor(endMs / DAY))).size;
+const countDaysRun = ({ history, identity }: Statement) =>
+  countDays(readPastRuns(history, identity.fingerprint).endsMs(Infinity));
 
 /** An edit, a revert and the edit again make three stretches of runs. */
 const MAX_STRETCHES = 3;
 
 /** Whether a statement and the older ones keep alternating in short stretches, which means that both are in use. */
 function alternates({ identity: { fingerprint }, firstMs }: Statement, runs: readonly PastRun[]): boolean {
-  const stretches: PastRun[][] = [];
+  const stretches: number[][] = [];
   for (const run of runs) {
     const own = run.fingerprint === fingerprint;
     if (run.endMs < firstMs - HOUR || (!own && stretches.length === 0)) continue;
-    if (own === (stretches.length % 2 === 0)) stretches.push([run]);
-    else stretches.at(-1)?.push(run);
+    if (own === (stretches.length % 2 === 0)) stretches.push([run.endMs]);
+    else stretches.at(-1)?.push(run.endMs);
   }
   return stretches.length > MAX_STRETCHES && stretches.slice(0, -1).filter((some) => countDays(some) < 3).length >= 2;
 }
@@ -117,7 +118,7 @@ export function mayBeEdit(versions: Versions): boolean {
   return (
     (outputOf(statement.identity) !== undefined || mayBeEdited(statement)) &&
     packedCount(statement.history.packed) < RUNS_PER_DAY * SETTLING_DAYS &&
-    countDays(runsOf(statement)) < SETTLING_DAYS
+    countDaysRun(statement) < SETTLING_DAYS
   );
 }
 
@@ -221,7 +222,7 @@ const TRIAL_DAYS = 3;
 /** The older statement that this one may be about to replace, as when an edit is tried by hand before the night's run. */
 export function findLikelyPredecessor(findSimilar: FindSimilar, next: Statement): Statement | undefined {
   const { identity, firstMs } = next;
-  return !identity.writes || countDays(runsOf(next)) >= TRIAL_DAYS ? undefined : findSimilar(identity, firstMs - DAY);
+  return !identity.writes || countDaysRun(next) >= TRIAL_DAYS ? undefined : findSimilar(identity, firstMs - DAY);
 }
 
 /** The statements that were taken for edits, but go on running beside those that they seemed to replace. */

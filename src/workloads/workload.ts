@@ -1,15 +1,15 @@
 // Defines a statement, and a workload: the versions of one recurring statement.
 import type { Calendar } from "../base/calendar.js";
-import { flatten, lazy } from "../base/collections.js";
+import { flatten } from "../base/collections.js";
 import { HOUR } from "../base/units.js";
-import { type Schedule, scheduleOf } from "../detection/schedule.js";
+import { type Schedule, type ScheduleInput, scheduleOf } from "../detection/schedule.js";
 import type { Billing } from "../job/billing.js";
 import { keepsSchedule } from "./development.js";
-import { type DayTotals, mergeDays, readDays } from "./history/daily-totals.js";
+import { type DayRuns, type DayTotals, addRuns, addRunsByDay, mergeDays, readDays } from "./history/daily-totals.js";
 import type { RunHistory } from "./history/history.js";
-import { type Failures, joinOutcomes } from "./history/outcomes.js";
-import { type FigureSeries, type PastRun, columnOf, readPastRuns } from "./history/past-runs.js";
-import type { Figure } from "./history/run.js";
+import { type Failures, type Outcomes, joinOutcomes } from "./history/outcomes.js";
+import { type FigureSeries, type PastRun, PastRuns, columnOf, readPastRuns } from "./history/past-runs.js";
+import { type Figure, byEnd } from "./history/run.js";
 import { type NotJudged, countRuns, isMostlyOnDemand } from "./history/totals.js";
 import type { Identity } from "./identity.js";
 import type { StatementTables } from "./statement-tables.js";
@@ -51,9 +51,13 @@ export interface Workload {
   ref(): WorkloadSubject;
   /** Sampled, oldest first: all of them, or the latest `count`. */
   runs(count?: number): readonly PastRun[];
+  /** Those that ended then or later. They are read anew on each call, so that a workload that lives long stays small. */
+  runsSince(fromMs: number): readonly PastRun[];
   column(figure: Figure): FigureSeries;
   /** Exact totals for each of its last 22 days that had a job, oldest first. */
   days(): readonly DayTotals[];
+  /** Only the number of runs on each of those days, which is far quicker to read. */
+  runsByDay(): readonly DayRuns[];
   /** The jobs that have failed since its last success, if any has. */
   failures(): Failures | undefined;
   /** Its names suggest a developer's or a CI build, and it keeps no schedule. */
@@ -85,61 +89,131 @@ export const daysOf = ({ history, unaudited }: Statement, calendar: Calendar): D
   );
 
 /** Someone who tries a query today and again tomorrow has not made a pipeline. */
-function recurs(runs: readonly PastRun[]): boolean {
-  const spanMs = (runs.at(-1)?.endMs ?? 0) - (runs[0]?.endMs ?? 0);
-  return runs.length >= 3 && spanMs >= 44 * HOUR;
+function recurs(endsMs: readonly number[]): boolean {
+  const spanMs = (endsMs.at(-1) ?? 0) - (endsMs[0] ?? 0);
+  return endsMs.length >= 3 && spanMs >= 44 * HOUR;
 }
 
 /** At six sampled runs a day, this many span the time that `recurs` asks for. */
 const RECENT_RUNS = 15;
 
-export function workloadOf(versions: Versions, calendar: Calendar): Workload {
-  const statements = versions.length > 1 ? versions.toSorted((a, b) => a.lastMs - b.lastMs) : versions;
-  const latest = statements.at(-1) ?? versions[0];
-  const pasts = lazy(() => versions.map(({ history, identity }) => readPastRuns(history, identity.fingerprint)));
-  let [known, knownCount]: [PastRun[], number] = [[], 0];
-  const columns: Partial<Record<Figure, FigureSeries>> = {};
-  const workload: Workload = {
-    id: latest.workloadId,
-    statements,
-    latest,
-    firstMs: statements.reduce((ms, { firstMs }) => Math.min(ms, firstMs), Infinity),
-    ref: lazy(() =>
-      refOf(latest.identity, latest.workloadId, !latest.identity.scheduled && recurs(workload.runs(RECENT_RUNS))),
-    ),
-    runs(count = Infinity) {
-      if (count > knownCount) {
-        known = ([] as PastRun[]).concat(...pasts().map((past) => past.runs(count)));
-        knownCount = known.length < count ? Infinity : count;
-        if (versions.length > 1) known.sort((a, b) => a.endMs - b.endMs);
-      }
-      return known.length > count ? known.slice(-count) : known;
-    },
-    column(figure) {
-      const only = versions.length === 1 ? pasts()[0] : undefined;
-      return (columns[figure] ??= only?.column(figure, calendar) ?? columnOf(workload.runs(), figure, calendar));
-    },
-    days: lazy(() =>
-      versions.length > 1
-        ? mergeDays(flatten(statements.map((one) => daysOf(one, calendar))))
-        : daysOf(latest, calendar),
-    ),
-    failures: lazy(
-      () => joinOutcomes(flatten(statements.map(({ history }) => [history.outcomes, ...history.hours]))).failures,
-    ),
-    isDevelopment: lazy(() => latest.development === true && !keepsSchedule(latest.identity, workload.schedule)),
-    billing() {
-      // A run that failed has no bytes billed, and nor has one whose bytes are hidden. The totals know how it ran.
-      const lastDay = workload.days().findLast(({ totals }) => totals.slotMs > 0);
-      if (workload.runs(1)[0]?.onDemandBytes === undefined && !(lastDay && isMostlyOnDemand(lastDay.totals)))
-        return "slots";
-      return workload.days().some(({ totals }) => totals.modelBytes > 0) ? "model-bytes" : "bytes";
-    },
-    schedule: scheduleOf({
-      runs: (count) => workload.runs(count),
-      days: () => workload.days().map(({ day, totals }) => ({ day, runs: countRuns(totals) })),
-      dayOf: (ms) => calendar.dayOf(ms),
-    }),
-  };
-  return workload;
+// A class, since each batch makes several for every workload, and an object of closures costs far more to make.
+class LazyWorkload implements Workload, ScheduleInput {
+  readonly id: string;
+  readonly statements: readonly Statement[];
+  readonly latest: Statement;
+  readonly firstMs: number;
+  readonly schedule: Schedule;
+  readonly #versions: Versions;
+  readonly #calendar: Calendar;
+  #pasts?: PastRuns[];
+  #ref?: WorkloadSubject;
+  #runs: PastRun[] = [];
+  #runsAsked = 0;
+  #columns?: Map<Figure, FigureSeries>;
+  #days?: DayTotals[];
+  #outcomes?: Outcomes;
+  #isDevelopment?: boolean;
+
+  constructor(versions: Versions, calendar: Calendar) {
+    this.#versions = versions;
+    this.#calendar = calendar;
+    this.statements = versions.length > 1 ? versions.toSorted((a, b) => a.lastMs - b.lastMs) : versions;
+    this.latest = this.statements.at(-1) ?? versions[0];
+    this.id = this.latest.workloadId;
+    this.firstMs = versions.reduce((ms, { firstMs }) => Math.min(ms, firstMs), Infinity);
+    this.schedule = scheduleOf(this);
+  }
+
+  #readPasts(): PastRuns[] {
+    return (this.#pasts ??= this.#versions.map(({ history, identity }) => readPastRuns(history, identity.fingerprint)));
+  }
+
+  /** Those of its one version, if it has no others. They need no merging. */
+  #onlyPast(): PastRuns | undefined {
+    return this.#versions.length === 1 ? this.#readPasts()[0] : undefined;
+  }
+
+  #readRuns(count: number, fromMs?: number): PastRun[] {
+    return (
+      this.#onlyPast()?.runs(count, fromMs) ??
+      flatten(this.#readPasts().map((past) => past.runs(count, fromMs))).sort(byEnd)
+    );
+  }
+
+  ref(): WorkloadSubject {
+    const { identity, workloadId } = this.latest;
+    return (this.#ref ??= refOf(identity, workloadId, !identity.scheduled && recurs(this.endsMs(RECENT_RUNS))));
+  }
+
+  runs(count = Infinity): readonly PastRun[] {
+    if (count > this.#runsAsked) {
+      this.#runs = this.#readRuns(count);
+      this.#runsAsked = this.#runs.length < count ? Infinity : count;
+    }
+    return this.#runs.length > count ? this.#runs.slice(-count) : this.#runs;
+  }
+
+  runsSince(fromMs: number): readonly PastRun[] {
+    return this.#readRuns(Infinity, fromMs);
+  }
+
+  endsMs(count: number): readonly number[] {
+    return (
+      this.#onlyPast()?.endsMs(count) ??
+      flatten(this.#readPasts().map((past) => past.endsMs(count)))
+        .sort((a, b) => a - b)
+        .slice(-count)
+    );
+  }
+
+  column(figure: Figure): FigureSeries {
+    let column = (this.#columns ??= new Map<Figure, FigureSeries>()).get(figure);
+    if (!column) {
+      column = this.#onlyPast()?.column(figure, this.#calendar) ?? columnOf(this.runs(), figure, this.#calendar);
+      this.#columns.set(figure, column);
+    }
+    return column;
+  }
+
+  days(): readonly DayTotals[] {
+    return (this.#days ??=
+      this.statements.length > 1
+        ? mergeDays(flatten(this.statements.map((one) => daysOf(one, this.#calendar))))
+        : daysOf(this.latest, this.#calendar));
+  }
+
+  runsByDay(): readonly DayRuns[] {
+    const runs: DayRuns[] = [];
+    for (const { history } of this.statements) {
+      addRunsByDay(runs, history.days);
+      for (const { hourMs, totals } of history.hours) addRuns(runs, this.dayOf(hourMs), countRuns(totals));
+    }
+    return runs;
+  }
+
+  dayOf(ms: number): number {
+    return this.#calendar.dayOf(ms);
+  }
+
+  failures(): Failures | undefined {
+    this.#outcomes ??= joinOutcomes(
+      flatten(this.statements.map(({ history }) => [history.outcomes, ...history.hours])),
+    );
+    return this.#outcomes.failures;
+  }
+
+  isDevelopment(): boolean {
+    const { development, identity } = this.latest;
+    return (this.#isDevelopment ??= development === true && !keepsSchedule(identity, this.schedule));
+  }
+
+  billing(): Billing {
+    // A run that failed has no bytes billed, and nor has one whose bytes are hidden. The totals know how it ran.
+    const lastDay = this.days().findLast(({ totals }) => totals.slotMs > 0);
+    if (this.runs(1)[0]?.onDemandBytes === undefined && !(lastDay && isMostlyOnDemand(lastDay.totals))) return "slots";
+    return this.days().some(({ totals }) => totals.modelBytes > 0) ? "model-bytes" : "bytes";
+  }
 }
+
+export const workloadOf = (versions: Versions, calendar: Calendar): Workload => new LazyWorkload(versions, calendar);

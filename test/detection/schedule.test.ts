@@ -9,7 +9,8 @@ const dayOf = (ms) => Math.floor(ms / DAY);
 const scheduleFor = (endsMs) =>
   scheduleOf({
     runs: (count) => endsMs.slice(-count).map((endMs) => ({ endMs })),
-    days: () => endsMs.map((ms) => ({ day: dayOf(ms), runs: 1 })),
+    endsMs: (count) => endsMs.slice(-count),
+    runsByDay: () => endsMs.map((ms) => ({ day: dayOf(ms), runs: 1 })),
     dayOf,
   });
 

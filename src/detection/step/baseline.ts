@@ -1,7 +1,7 @@
 // Fits the expected value of a series, with its daily, weekly and monthly patterns.
 import { isWeekend, turnOfMonth, weekdayOf } from "../../base/calendar.js";
 import { groupBy } from "../../base/collections.js";
-import { median, sortInBuffer, sum } from "../../base/statistics.js";
+import { median, sortInBuffer, sumOf } from "../../base/statistics.js";
 import { PRIOR_SPREAD } from "./noise.js";
 import type { Point } from "./series.js";
 
@@ -78,42 +78,64 @@ function errorLeavingOneOut(values: readonly number[]): number {
   return error;
 }
 
+/** A point, and what is left of its value once the level and the offsets found so far are taken out. */
+interface Row {
+  readonly point: Point;
+  rest: number;
+}
+
+const restOf = (rows: readonly Row[]) => rows.map(({ rest }) => rest);
+
+function squaresOf(rows: readonly Row[]): number {
+  let total = 0;
+  for (const { rest } of rows) total += rest ** 2;
+  return total;
+}
+
+/** Takes their median out of the rows, and returns it. */
+function centre(rows: readonly Row[]): number {
+  const shift = median(restOf(rows));
+  for (const row of rows) row.rest -= shift;
+  return shift;
+}
+
+/** The kinds of point that are common enough to have an offset. */
+function listKinds(rows: readonly Row[], seasonality: Seasonality, logSize: number): { key: string; members: Row[] }[] {
+  const groups = groupBy(rows, ({ point }) => seasonality.keyOf(point, logSize));
+  const kinds: { key: string; members: Row[] }[] = [];
+  if (groups.size < 2) return kinds;
+  groups.forEach((members, key) => {
+    const counts =
+      key &&
+      members.length >= (seasonality.minShare ?? 0) * rows.length &&
+      // A kind must have been seen on more than one day, since the points of one day tend to be alike.
+      members[0].point.day !== members.at(-1)?.point.day &&
+      !(seasonality.onlyHeavier && median(restOf(members)) < 0);
+    if (counts) kinds.push({ key, members });
+  });
+  return kinds;
+}
+
 export function fitBaseline(points: readonly Point[], seasonalities = SEASONALITIES): Baseline {
   const logSize = median(points.map((point) => point.logSize).filter((size) => size !== undefined)) || 0;
-  const rows = points.map((point) => ({ point, rest: point.logValue }));
-  const restOf = (some: typeof rows) => some.map(({ rest }) => rest);
-  const squaresOf = (some: typeof rows) => some.reduce((total, { rest }) => total + rest ** 2, 0);
+  const rows = points.map((point): Row => ({ point, rest: point.logValue }));
   const offsets: Record<string, number> = {};
-  let level = 0;
-  const centre = () => {
-    const shift = median(restOf(rows));
-    for (const row of rows) row.rest -= shift;
-    level += shift;
-  };
-  centre();
+  let level = centre(rows);
   for (const seasonality of seasonalities) {
     // When every point is near the level, no kind of point can be far from it.
     if (rows.every(({ rest }) => Math.abs(rest) < MIN_OFFSET)) break;
-    const groups = [...groupBy(rows, ({ point }) => seasonality.keyOf(point, logSize))];
-    if (groups.length < 2) continue;
-    const kinds = groups.filter(
-      ([key, members]) =>
-        key &&
-        members.length >= (seasonality.minShare ?? 0) * rows.length &&
-        // A kind must have been seen on more than one day, since the points of one day tend to be alike.
-        members[0].point.day !== members.at(-1)?.point.day &&
-        !(seasonality.onlyHeavier && median(restOf(members)) < 0),
-    );
+    const kinds = listKinds(rows, seasonality, logSize);
+    if (kinds.length === 0) continue;
     const before = squaresOf(rows);
-    const after = before + sum(kinds.map(([, members]) => errorLeavingOneOut(restOf(members)) - squaresOf(members)));
+    const after = before + sumOf(kinds, ({ members }) => errorLeavingOneOut(restOf(members)) - squaresOf(members));
     if (after >= MAX_ERROR_LEFT * before) continue;
-    for (const [key = "", members] of kinds) {
+    for (const { key, members } of kinds) {
       const offset = median(restOf(members));
       if (Math.abs(offset) < Math.max(MIN_OFFSET, 2.5 * Math.sqrt(after / rows.length / members.length))) continue;
       offsets[key] = offset;
       for (const row of members) row.rest -= offset;
     }
-    centre();
+    level += centre(rows);
   }
   return { level, offsets, spread: spreadOf(restOf(rows)), logSize, count: points.length };
 }

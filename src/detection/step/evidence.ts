@@ -1,4 +1,5 @@
 // Measures days against a baseline, and weighs the evidence that they lie on another level.
+import { flatten } from "../../base/collections.js";
 import { median } from "../../base/statistics.js";
 import { type Baseline, excessOver, fitBaseline } from "./baseline.js";
 import { type Day, type Noise, fitNoise } from "./noise.js";
@@ -15,5 +16,5 @@ export const noiseOf = (baseline: Baseline, points: readonly Point[], { minRatio
 export function evidenceOfStep(before: readonly Point[], after: readonly Point[], options: DetectorOptions): number {
   const baseline = fitBaseline(before);
   const days = daysOver(baseline, after);
-  return evidenceFor([step(days, median(days.flat()))], days, noiseOf(baseline, before, options));
+  return evidenceFor([step(days, median(flatten(days)))], days, noiseOf(baseline, before, options));
 }

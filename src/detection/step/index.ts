@@ -1,5 +1,5 @@
 // The step detector: finds where a series rose and stayed high. docs/detection.md explains the method.
-import { flatten } from "../../base/collections.js";
+import { flatten, mapDefined } from "../../base/collections.js";
 import { median } from "../../base/statistics.js";
 import { DAY } from "../../base/units.js";
 import { excessOver, fitBaseline } from "./baseline.js";
@@ -115,9 +115,10 @@ function scoreOnset<P extends Point>(points: readonly P[], onset: number, option
   const hasLevel = isEnoughForBaseline(before);
   const rise: ScoredRise<P> | undefined =
     riseOfAll(since, days, noise, hasLevel) ?? (hasLevel ? riseOfSome(since, days, noise, options) : undefined);
-  if (!rise) return undefined;
+  const corroboration = CORROBORATION_SHARE * options.minEvidence;
+  if (!rise || rise.evidence + Math.max(0, corroboration) < options.minEvidence) return undefined;
   const corroborated = since.at(-1)?.isLowerBound === true || (hasLevel && hints.changedBetween(before, since));
-  const evidence = rise.evidence + (corroborated ? CORROBORATION_SHARE * options.minEvidence : 0);
+  const evidence = rise.evidence + (corroborated ? corroboration : 0);
   return evidence >= options.minEvidence ? { onset, baseline, before, corroborated, ...rise, evidence } : undefined;
 }
 
@@ -127,11 +128,13 @@ export function findSteps<P extends Point>(
   options: DetectorOptions,
   hints: Hints<P>,
 ): ChangePoint<P>[] {
-  const [days, logValues] = [points.map(({ day }) => day), points.map(({ logValue }) => logValue)];
+  const days = points.map(({ day }) => day);
+  const logValues = points.map(({ logValue }) => logValue);
   if (points.length <= MIN_BASELINE_POINTS || !looksHigher(days, logValues, options)) return [];
-  const steps = candidateOnsets(points, Math.log(options.minRatio), () => hints.knownChanges())
-    .flatMap((onset) => scoreOnset(points, onset, options, hints) ?? [])
-    .sort((a, b) => b.evidence - a.evidence);
+  const onsets = candidateOnsets(points, Math.log(options.minRatio), () => hints.knownChanges());
+  const steps = mapDefined(onsets, (onset) => scoreOnset(points, onset, options, hints)).sort(
+    (a, b) => b.evidence - a.evidence,
+  );
   return steps.length > 0 ? steps : [findGrowth(points, options) ?? []].flat();
 }
 

@@ -8,6 +8,8 @@ export type Day = readonly number[];
 /** The next day is like any earlier one, stays as high as yesterday, or is unlike all that came before. */
 export interface Noise {
   readonly days: readonly Day[];
+  /** The median of each. */
+  readonly levels: readonly number[];
   /** How far a value lies from an earlier one that it is like. */
   readonly width: number;
   /** A day whose median reaches this is high. */
@@ -47,7 +49,11 @@ const bell = (distance: number, width: number) => 0.3676 / width / (1 + (distanc
 
 function densityNear(day: Day, value: number, width: number): number {
   let total = 0;
-  for (const earlier of day) total += bell(value - earlier, width + WIDENING * Math.abs(earlier));
+  // This is the detector's innermost loop, and `for...of` would allocate each number.
+  for (let i = 0; i < day.length; i++) {
+    const earlier = day[i] as number;
+    total += bell(value - earlier, width + WIDENING * Math.abs(earlier));
+  }
   return total / day.length;
 }
 
@@ -63,22 +69,24 @@ export function fitNoise(days: readonly Day[], high: number): Noise {
   const typical = median(values.map(Math.abs));
   const width =
     WIDTH_SHARE * Math.sqrt((values.length * typical ** 2 + PRIOR_WEIGHT * PRIOR_SPREAD ** 2) / values.length);
-  const isHigh = days.map((day) => median(day) >= high);
-  const afterHigh = isHigh.filter((_, i) => isHigh[i - 1]);
+  const levels = days.map(median);
+  const isHigh = levels.map((level) => level >= high);
+  const afterHigh = isHigh.filter((_, i) => i > 0 && isHigh[i - 1]);
   const base = sum(isHigh.map(Number)) / days.length;
   const streak =
     (Math.max(0, sum(afterHigh.map(Number)) - base * afterHigh.length) + PRIOR_STREAK * PRIOR_STREAK_DAYS) /
     ((1 - base) * afterHigh.length + PRIOR_STREAK_DAYS);
-  return { days, width: Math.max(MIN_WIDTH, width), high, streak };
+  return { days, levels, width: Math.max(MIN_WIDTH, width), high, streak };
 }
 
 /** The baseline's days on the same second level as `level`, and the chance of staying on it. One day is only an outlier. */
-function secondLevelAt({ days, width, high }: Noise, level: number): { values: Day; stay: number } | undefined {
+function secondLevelAt({ days, levels, width, high }: Noise, level: number): { values: Day; stay: number } | undefined {
   const least = Math.max(high, LEVEL_WIDTHS.above * width);
-  const same = days.filter(
-    (day) => median(day) >= least && Math.abs(median(day) - level) <= LEVEL_WIDTHS.within * width,
-  );
-  return same.length > 1 ? { values: same.flat(), stay: STAY_ON_LEVEL * (1 - 1 / same.length) } : undefined;
+  const same = days.filter((_, i) => {
+    const own = levels[i] ?? NaN;
+    return own >= least && Math.abs(own - level) <= LEVEL_WIDTHS.within * width;
+  });
+  return same.length > 1 ? { values: flatten(same), stay: STAY_ON_LEVEL * (1 - 1 / same.length) } : undefined;
 }
 
 const mix = (usual: number, chance: number, other: number) => (1 - chance) * usual + chance * other;
@@ -90,21 +98,23 @@ const mix = (usual: number, chance: number, other: number) => (1 - chance) * usu
 export function logLikelihood(noise: Noise, next: readonly Day[]): number {
   const { width, high, streak } = noise;
   const history = [...noise.days];
-  const scores = next.map((day) => {
+  const scores: number[][] = [];
+  for (const day of next) {
     const yesterday = history.at(-1) ?? [];
     const level = median(yesterday);
     const second = level >= high ? secondLevelAt(noise, level) : undefined;
-    const scoresOfDay = day.map((value) => {
+    const scoresOfDay: number[] = [];
+    for (const value of day) {
       let alike = NEW_WEIGHT * densityOfNew(value);
       for (const earlier of history) alike += densityNear(earlier, value, width);
       let density = alike / (history.length + NEW_WEIGHT);
       if (level >= high) density = mix(density, streak, densityNear(yesterday, value, width + STREAK_WIDTH * level));
       if (second) density = mix(density, second.stay, densityNear(second.values, value, width));
-      return Math.log(density);
-    });
+      scoresOfDay.push(Math.log(density));
+    }
     history.push(day);
-    return scoresOfDay;
-  });
+    scores.push(scoresOfDay);
+  }
   return sumOverRuns(scores);
 }
 

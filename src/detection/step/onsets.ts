@@ -9,6 +9,18 @@ const MAX_ONSETS = 7;
 /** A rise is also looked for against these latest days alone, in case the series had fallen before it. */
 const RECENT_DAYS = 14;
 
+interface Mean {
+  total: number;
+  count: number;
+}
+
+function addToMean(mean: Mean, value: number): void {
+  mean.total += value;
+  mean.count++;
+}
+
+const meanOf = ({ total, count }: Mean) => (count > 0 ? total / count : Infinity);
+
 /** A quick first test: are the last two days above the oldest points, the recent ones, or the same days of past weeks? */
 export function looksHigher(
   days: readonly number[],
@@ -18,32 +30,34 @@ export function looksHigher(
   const lastDay = days.at(-1) ?? 0;
   const firstDay = days.findLast((day) => day < lastDay) ?? lastDay;
   const start = days.indexOf(firstDay);
-  const meanWhere = (counts: (day: number, i: number) => boolean) => {
-    let [total, count] = [0, 0];
-    for (let i = 0; i < start; i++) {
-      if (!counts(days[i] ?? 0, i)) continue;
-      total += logValues[i] ?? 0;
-      count++;
-    }
-    return count > 0 ? total / count : Infinity;
-  };
-  const usual = Math.min(
-    meanWhere((_, i) => i < Math.max(MIN_POINTS_BEFORE, 0.75 * start)),
-    meanWhere((day) => day > lastDay - RECENT_DAYS && day <= lastDay - RECENT_DAYS / 2),
-    meanWhere((day) => (firstDay - day) % 7 === 0 || (lastDay - day) % 7 === 0),
-  );
+  const oldest = { total: 0, count: 0 };
+  const recent = { total: 0, count: 0 };
+  const sameDays = { total: 0, count: 0 };
+  for (let i = 0; i < start; i++) {
+    const day = days[i] ?? 0;
+    const value = logValues[i] ?? 0;
+    if (i < Math.max(MIN_POINTS_BEFORE, 0.75 * start)) addToMean(oldest, value);
+    if (day > lastDay - RECENT_DAYS && day <= lastDay - RECENT_DAYS / 2) addToMean(recent, value);
+    if ((firstDay - day) % 7 === 0 || (lastDay - day) % 7 === 0) addToMean(sameDays, value);
+  }
+  const usual = Math.min(meanOf(oldest), meanOf(recent), meanOf(sameDays));
   return sum(logValues.slice(start)) / (logValues.length - start) - usual >= 0.75 * Math.log(minRatio);
 }
 
 /** The index from `first` to `last` that best splits the values into a lower and a higher mean, at least `least` apart. */
 export function bestSplit(values: readonly number[], first: number, last: number, least: number): number | undefined {
   const total = sum(values);
-  let [split, best, head]: [number | undefined, number, number] = [undefined, 0, sum(values.slice(0, first))];
+  let split: number | undefined;
+  let best = 0;
+  let head = sum(values.slice(0, first));
   for (let at = first; at <= last; head += values[at++] ?? 0) {
     const rest = values.length - at;
     const shift = (total - head) / rest - head / at;
     const strength = shift * Math.sqrt((at * rest) / values.length);
-    if (shift >= least && strength > best) [split, best] = [at, strength];
+    if (shift >= least && strength > best) {
+      split = at;
+      best = strength;
+    }
   }
   return split;
 }

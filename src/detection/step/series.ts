@@ -32,18 +32,23 @@ const BASELINE_DAYS = 42;
 
 export const isExact = (point: Point): boolean => !point.isLowerBound;
 
+// Reading an array at -1 is a slow look-up by name, so the first point is asked about apart.
+const startsDay = (points: readonly Point[], at: number) => at === 0 || points[at]?.day !== points[at - 1]?.day;
+
 /** The index at which the last `days` days that have points begin. */
 export function startOfLastDays(points: readonly Point[], days: number): number {
-  let [at, seen] = [points.length, 0];
-  while (at > 0 && (points[at - 1]?.day === points[at]?.day || seen++ < days)) at--;
+  let at = points.length;
+  for (let seen = 0; at > 0 && seen < days; seen++) {
+    do at--;
+    while (!startsDay(points, at));
+  }
   return at;
 }
 
 export const lastDays = <P extends Point>(points: readonly P[], days: number): P[] =>
   points.slice(startOfLastDays(points, days));
 
-export const countDays = (points: readonly Point[]): number =>
-  points.filter((point, i) => point.day !== points[i - 1]?.day).length;
+export const countDays = (points: readonly Point[]): number => points.filter((_, i) => startsDay(points, i)).length;
 
 export const spanMs = (points: readonly Point[]): number => (points.at(-1)?.atMs ?? 0) - (points[0]?.atMs ?? 0);
 
@@ -60,6 +65,6 @@ export const baselinePoints = <P extends Point>(points: readonly P[], onset: num
 /** Groups `values`, which has one figure for each point, by the points' days. */
 export function perDay(points: readonly Point[], values: readonly number[]): number[][] {
   const days: number[][] = [];
-  values.forEach((value, i) => (points[i]?.day === points[i - 1]?.day ? days.at(-1)?.push(value) : days.push([value])));
+  values.forEach((value, i) => (startsDay(points, i) ? days.push([value]) : days.at(-1)?.push(value)));
   return days;
 }

@@ -1,5 +1,5 @@
 // The shapes that a rise can have, and the evidence for each: how much likelier the runs are once it is taken out.
-import { flatten } from "../../base/collections.js";
+import { flatten, mapDefined } from "../../base/collections.js";
 import { median } from "../../base/statistics.js";
 import { type Day, type Noise, logLikelihood, sumOverRuns } from "./noise.js";
 
@@ -61,8 +61,9 @@ export function intermittent(days: readonly Day[], shift: number, cut: number, s
 
 /** The logarithm of how much likelier the best of the shapes makes the days than noise and drift do. */
 export function evidenceFor(shapes: readonly (Shape | undefined)[], days: readonly Day[], noise: Noise): number {
-  const scores = shapes.flatMap((shape) =>
-    shape ? logLikelihood(noise, shape.without) - shape.penalty - sumOverRuns(shape.runPenalties ?? []) : [],
+  const scores = mapDefined(
+    shapes,
+    (shape) => shape && logLikelihood(noise, shape.without) - shape.penalty - sumOverRuns(shape.runPenalties ?? []),
   );
   const drifted = step(days, Math.sign(median(flatten(days))) * DRIFT).without;
   return Math.max(...scores) - Math.max(logLikelihood(noise, days), logLikelihood(noise, drifted));

@@ -13,7 +13,7 @@ import { RUN_LESS_OFTEN, USE_CACHE } from "../../fixes/spend.js";
 import { extraCost, meanCost, scaleCost, sumCosts } from "../../usage/cost.js";
 import { describeSplit, shareFromMoreRuns } from "../../usage/split.js";
 import { DAYS_KEPT } from "../../workloads/history/daily-totals.js";
-import { countRuns, sumTotals } from "../../workloads/history/totals.js";
+import { sumTotals } from "../../workloads/history/totals.js";
 import type { Workload } from "../../workloads/workload.js";
 import { workloadRule } from "../rule.js";
 import { type ProblemReport, UNKNOWN } from "../tracker.js";
@@ -122,8 +122,8 @@ function report(
 
 /** Most workloads run as they always do, and this is quicker to see than a rise. */
 function mayRunMore(workload: Workload): boolean {
-  const days = workload.days();
-  const runs = days.map(({ totals }) => countRuns(totals));
+  const days = workload.runsByDay();
+  const runs = days.map((day) => day.runs);
   const gaps = (days.at(-1)?.day ?? 0) - (days[0]?.day ?? 0) + 1 - days.length;
   return days.length > MIN_BASELINE_DAYS && (gaps >= 6 || Math.max(...runs.slice(-2)) > Math.min(...runs.slice(1, -1)));
 }

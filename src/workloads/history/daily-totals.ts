@@ -93,6 +93,31 @@ export function readDays(days: DailyTotals, extra: readonly DayTotals[] = [], un
   return extra.length > 0 ? read.sort((a, b) => a.day - b.day) : read;
 }
 
+export interface DayRuns {
+  readonly day: number;
+  runs: number;
+}
+
+/** `list` has one entry for each day, oldest first. */
+export function addRuns(list: DayRuns[], day: number, runs: number): void {
+  let at = list.length;
+  while (at > 0 && (list[at - 1]?.day ?? 0) >= day) at--;
+  const next = at < list.length ? list[at] : undefined;
+  if (!next) list.push({ day, runs });
+  else if (next.day === day) next.runs += runs;
+  else list.splice(at, 0, { day, runs });
+}
+
+const JOBS = DAY_COLUMNS.indexOf("jobs");
+const CACHE_HITS = DAY_COLUMNS.indexOf("cache-hit");
+const ERRORS = DAY_COLUMNS.indexOf("error");
+
+/** Adds what `countRuns` gives for each day, without making its totals. */
+export function addRunsByDay(list: DayRuns[], days: DailyTotals): void {
+  for (let at = 0; at < days.length; at += WIDTH)
+    addRuns(list, days[at] ?? 0, (days[at + JOBS] ?? 0) - (days[at + CACHE_HITS] ?? 0) - (days[at + ERRORS] ?? 0));
+}
+
 /** One row for each day, oldest first. */
 export const mergeDays = (days: readonly DayTotals[]): DayTotals[] => readDays([], days);
 

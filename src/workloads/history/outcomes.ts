@@ -1,4 +1,5 @@
 // Keeps track of when a statement last succeeded, and counts exactly the jobs that have failed since.
+import { mapDefined } from "../../base/collections.js";
 import type { JobError } from "../../job/job.js";
 
 /** Failed jobs of any kind, added up. */
@@ -35,7 +36,9 @@ export const addFailures = (earlier: Failures, later: Failures): Failures => ({
 /** Joins hours, or the versions of a workload. It keeps only the failures that no success has followed. */
 export function joinOutcomes(all: readonly Outcomes[]): Outcomes {
   const succeededMs = all.reduce((ms, one) => Math.max(ms, one.succeededMs ?? 0), 0);
-  const unfixed = all.flatMap(({ failures }) => (failures && failures.lastCreatedMs >= succeededMs ? failures : []));
+  const unfixed = mapDefined(all, ({ failures }) =>
+    failures && failures.lastCreatedMs >= succeededMs ? failures : undefined,
+  );
   return {
     succeededMs: succeededMs || undefined,
     failures: unfixed.length > 0 ? unfixed.sort((a, b) => a.lastEndMs - b.lastEndMs).reduce(addFailures) : undefined,

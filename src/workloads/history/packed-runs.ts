@@ -49,10 +49,10 @@ export const packedStartHourMs = (packed: PackedRuns, index: number): number =>
   floorTo(packedEndMs(packed, index), HOUR) - ((packed[index * PACKED_WIDTH + 1] ?? 0) % HOURS_LIMIT) * HOUR;
 
 export function packedFigure(packed: PackedRuns, index: number, figure: Figure): number | undefined {
-  const cell = (place: number) => packed[index * PACKED_WIDTH + place] ?? 0;
-  if (figure === "durationMs") return unpackFigure(Math.trunc(cell(1) / HOURS_LIMIT) + MISSING);
-  if (figure === "slotMs") return unpackFigure(((cell(2) - MISSING) % CODE_LIMIT) + MISSING);
-  return unpackFigure(cell(figure === "bytesProcessed" ? 3 : 4));
+  const at = index * PACKED_WIDTH;
+  if (figure === "durationMs") return unpackFigure(Math.trunc((packed[at + 1] ?? 0) / HOURS_LIMIT) + MISSING);
+  if (figure === "slotMs") return unpackFigure((((packed[at + 2] ?? 0) - MISSING) % CODE_LIMIT) + MISSING);
+  return unpackFigure(packed[at + (figure === "bytesProcessed" ? 3 : 4)] ?? 0);
 }
 
 export const packedRows = (packed: PackedRuns, index: number): number | undefined =>

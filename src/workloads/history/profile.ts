@@ -1,4 +1,5 @@
 // Summarises how a run was executed (its tables, joins and costliest stages), so that a later rise can be explained.
+import { createLastResults } from "../../base/collections.js";
 import { largest, sumOf } from "../../base/statistics.js";
 import { MINUTE } from "../../base/units.js";
 import { type Job, type PreviousRuns, type Stage, type TextChecksums, elapsedMsOf } from "../../job/job.js";
@@ -115,18 +116,14 @@ function describe(job: Job, stages: readonly Stage[] | undefined): Description {
 }
 
 /** By the job's list of tables. A file's runs of one statement share the parts that are equal, and then need describing once. */
-const described = new WeakMap<object, Description & { readonly parts: readonly unknown[] }>();
+const described = createLastResults<Description>();
 
 function describeOnce(job: Job, stages: readonly Stage[] | undefined): Description {
   const { principal, tables, optimizations, metadataCache, materializedViews, biEngine } = job;
   const parts: unknown[] = [principal, job.statementType, optimizations, metadataCache, materializedViews, biEngine];
   for (const { name, inputs, steps } of job.stages ?? []) parts.push(name, inputs, steps);
   for (const { id } of stages ?? []) parts.push(id);
-  const known = tables && described.get(tables);
-  if (known?.parts.length === parts.length && parts.every((part, i) => part === known.parts[i])) return known;
-  const description = describe(job, stages);
-  if (tables) described.set(tables, { ...description, parts });
-  return description;
+  return described(tables, parts, () => describe(job, stages));
 }
 
 function costliest(stages: readonly Stage[]): readonly Stage[] {
@@ -138,8 +135,11 @@ function costliest(stages: readonly Stage[]): readonly Stage[] {
 export const figuresToText = (codes: readonly number[]): string =>
   String.fromCharCode(...codes.map((code) => code + 1));
 
-export const figuresIn = ({ figures = "" }: Profile): number[] =>
-  Array.from(figures, (character) => character.charCodeAt(0) - 1);
+export function figuresIn({ figures = "" }: Profile): number[] {
+  const codes: number[] = [];
+  for (let at = 0; at < figures.length; at++) codes.push(figures.charCodeAt(at) - 1);
+  return codes;
+}
 
 function timingOf(job: Job): Timing | undefined {
   const isTimed = (elapsedMsOf(job) ?? 0) >= MINUTE && job.stages?.some(({ endMs, waitMsAvg }) => endMs ?? waitMsAvg);
@@ -177,7 +177,18 @@ export function buildProfile(job: Job, last?: Profile): Profile {
   };
 }
 
-export const traitsOf = (profile: Profile): Traits => JSON.parse(profile.traits) as Traits;
+/** An open regression reads the same traits in every batch. */
+const parsedTraits = new Map<string, Traits>();
+const MAX_PARSED_TRAITS = 1000;
+
+export function traitsOf({ traits: text }: Profile): Traits {
+  let traits = parsedTraits.get(text);
+  if (!traits) {
+    if (parsedTraits.size >= MAX_PARSED_TRAITS) parsedTraits.clear();
+    parsedTraits.set(text, (traits = JSON.parse(text) as Traits));
+  }
+  return traits;
+}
 
 export interface ProfiledStage {
   readonly name: string;
