@@ -45,8 +45,10 @@ export function trackTables(
   const newRuns = new Map<GraphStep, Run[]>();
   for (const [{ workloadId }, summaries] of hours) {
     const step = graph.steps.get(workloadId);
-    if (step?.targets.length)
-      newRuns.set(step, [...(newRuns.get(step) ?? []), ...summaries.flatMap(({ sample }) => sample)]);
+    if (!step?.targets.length) continue;
+    const runs = newRuns.get(step) ?? [];
+    for (const { sample } of summaries) runs.push(...sample);
+    newRuns.set(step, runs);
   }
   const isReadUpToNow = ({ statement }: GraphStep) => {
     const untilMs = state.read.get(scopeKey(statement.identity))?.untilMs ?? 0;

@@ -66,7 +66,7 @@ const MEMBERSHIP = ["incidentId", "incidentSeverity", "explainedBy", "root", "do
 export type Membership = Pick<Finding, (typeof MEMBERSHIP)[number]>;
 
 export const membershipOf = (finding: Membership): Membership =>
-  Object.fromEntries(MEMBERSHIP.flatMap((field) => (finding[field] ? [[field, finding[field]]] : [])));
+  Object.fromEntries(MEMBERSHIP.filter((field) => finding[field]).map((field) => [field, finding[field]]));
 
 export const openFinding = (id: string, draft: FindingDraft, openedAt: string): Finding => ({
   id,
@@ -92,12 +92,10 @@ export class Ledger {
   readonly incidents = new Map<string, TrackedIncident>();
   /** By finding id. */
   readonly #entries = new Map<string, LedgerEntry>();
-  /** The id of the finding that each rule and subject have now. A closed one that a merge replaced is not in here. */
-  readonly #current = new Map<string, string>();
+  /** By rule and then by subject, the id of the finding that they have now. A closed one that a merge replaced is not in here. */
+  readonly #current = new Map<string, Map<string, string>>();
   /** The ids of forgotten findings that had moved to another workload, with the time until which each stays taken. */
   readonly #retiredIds = new Map<string, number>();
-  /** Every rule that has had a finding, so that a subject's findings are found without going through them all. */
-  readonly #rules = new Set<string>();
 
   entries(): LedgerEntry[] {
     return [...this.#entries.values()];
@@ -112,17 +110,18 @@ export class Ledger {
   }
 
   openFindings(): Finding[] {
-    return this.entries().flatMap(({ finding }) => (finding.status === "open" ? finding : []));
+    return Array.from(this.#entries.values(), ({ finding }) => finding).filter(({ status }) => status === "open");
   }
 
   /** A rule's finding on a subject, open or closed. */
   find(rule: string, subjectId: string): LedgerEntry | undefined {
-    return this.#entries.get(this.#current.get(keyOf(rule, subjectId)) ?? "");
+    const id = this.#current.get(rule)?.get(subjectId);
+    return id === undefined ? undefined : this.#entries.get(id);
   }
 
   /** The id that a rule's finding on a subject has, or would get. */
   idOf(rule: string, subjectId: string): string {
-    const current = this.#current.get(keyOf(rule, subjectId));
+    const current = this.#current.get(rule)?.get(subjectId);
     if (current) return current;
     // A finding keeps its id when it moves to another workload, so the first id may be taken.
     let id = firstIdOf(rule, subjectId);
@@ -134,7 +133,8 @@ export class Ledger {
   restore(entry: LedgerEntry): void {
     const { id, rule, workload } = entry.finding;
     this.#put(entry);
-    if (!entry.replaced) this.#current.set(keyOf(rule, workload.id), id);
+    const current = this.#currentOf(rule);
+    if (!entry.replaced) current.set(workload.id, id);
   }
 
   restoreRetiredId(id: string, untilMs: number): void {
@@ -158,7 +158,7 @@ export class Ledger {
     const membership = old && (open ?? staysInIncident(old.finding, draft, atMs)) ? membershipOf(old.finding) : {};
     const finding = openFinding(id, { ...draft, severity, ...membership }, open?.finding.openedAt ?? isoTime(atMs));
     const entry = { changes: [], eventCount: 0, ...old, finding, lastEvent, expiresMs, state };
-    this.#current.set(keyOf(draft.rule, draft.workload.id), id);
+    this.#currentOf(draft.rule).set(draft.workload.id, id);
 
     if (!unchanged) return this.#emit(entry, open ? "worsened" : old ? "reopened" : "opened", atMs);
     this.#put(entry);
@@ -214,7 +214,7 @@ export class Ledger {
       const lastMs = Math.max(changes.at(-1)?.atMs ?? 0, suppressedMs);
       if (!minor && atMs - lastMs <= CLOSED_KEPT_MS) continue;
       this.#entries.delete(id);
-      if (!replaced) this.#current.delete(keyOf(finding.rule, finding.workload.id));
+      if (!replaced) this.#currentOf(finding.rule).delete(finding.workload.id);
       if (id !== firstIdOf(finding.rule, finding.workload.id)) this.#retiredIds.set(id, atMs + RETIRED_ID_KEPT_MS);
     }
     const inUse = new Set(Array.from(this.#entries.values(), ({ finding }) => finding.incidentId));
@@ -242,7 +242,7 @@ export class Ledger {
   }
 
   openOn(subjectId: string): Finding[] {
-    const findings = [...this.#rules].flatMap((rule) => this.find(rule, subjectId)?.finding ?? []);
+    const findings = [...this.#current.keys()].flatMap((rule) => this.find(rule, subjectId)?.finding ?? []);
     return findings.filter(({ status }) => status === "open");
   }
 
@@ -250,9 +250,15 @@ export class Ledger {
     const { id, rule, workload } = finding;
     const closed = this.find(rule, toId);
     if (closed) this.#put({ ...closed, replaced: true });
-    this.#current.delete(keyOf(rule, workload.id));
-    this.#current.set(keyOf(rule, toId), id);
+    this.#currentOf(rule).delete(workload.id);
+    this.#currentOf(rule).set(toId, id);
     this.#put({ ...this.#entryOf(finding), finding: { ...finding, workload: { ...workload, id: toId } } });
+  }
+
+  #currentOf(rule: string): Map<string, string> {
+    let ids = this.#current.get(rule);
+    if (!ids) this.#current.set(rule, (ids = new Map<string, string>()));
+    return ids;
   }
 
   #entryOf({ id }: Finding): LedgerEntry {
@@ -263,7 +269,6 @@ export class Ledger {
 
   #put(entry: LedgerEntry): void {
     this.#entries.set(entry.finding.id, entry);
-    this.#rules.add(entry.finding.rule);
   }
 
   #close(open: Finding, ending: Partial<Finding> & { status: "resolved" | "expired" }, atMs: number): LedgerEvent {

@@ -49,17 +49,23 @@ const MIN_TIMED_DAYS = 5;
 
 export const idOfTable = (name: string): string => shortHash("table", name);
 
+const subjects = new WeakMap<Table, Subject>();
+
 /** It has its main writer's project, principal and labels, so that it takes that writer's routes. */
 export function subjectOf(table: Table): Subject {
+  let subject = subjects.get(table);
+  if (subject) return subject;
   const statement = mainWriterOf(table)?.statement;
   const origin: Origin = statement?.identity ?? table.uses[0] ?? {};
   const writer = statement && { id: statement.workloadId, name: statement.identity.name };
   const name = shortenTable(table.name, origin.project);
-  return {
+  subject = {
     ...poolSubject({ subject: "table", table: table.name, writer }, idOfTable(table.name), name, origin),
     tool: statement?.identity.tool ?? null,
     labels: statement?.identity.labels ?? {},
   };
+  subjects.set(table, subject);
+  return subject;
 }
 
 const writeTimes = new WeakMap<Table, number[]>();

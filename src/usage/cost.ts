@@ -41,7 +41,25 @@ export const costFrom = (figureOf: (figure: keyof Cost) => number): Cost => ({
 
 export const NO_COST = costFrom(() => 0);
 
-export const addCosts = (a: Cost, b: Cost): Cost => (a === NO_COST ? b : costFrom((figure) => a[figure] + b[figure]));
+// It runs for every row of usage, and naming each figure is several times quicker than `costFrom`.
+export function addCosts(a: Cost, b: Cost): Cost {
+  if (a === NO_COST) return b;
+  return {
+    jobs: a.jobs + b.jobs,
+    runs: a.runs + b.runs,
+    slotMs: a.slotMs + b.slotMs,
+    reservedSlotMs: a.reservedSlotMs + b.reservedSlotMs,
+    freeSlotMs: a.freeSlotMs + b.freeSlotMs,
+    listSlotMs: a.listSlotMs + b.listSlotMs,
+    onDemandBytes: a.onDemandBytes + b.onDemandBytes,
+    usd: a.usd + b.usd,
+    userUsd: a.userUsd + b.userUsd,
+    assumedUsd: a.assumedUsd + b.assumedUsd,
+    timelineUsd: a.timelineUsd + b.timelineUsd,
+    unpricedJobs: a.unpricedJobs + b.unpricedJobs,
+  };
+}
+
 export const sumCosts = (all: readonly Cost[]): Cost => all.reduce(addCosts, NO_COST);
 export const subtractCost = (a: Cost, b: Cost): Cost => costFrom((figure) => a[figure] - b[figure]);
 export const scaleCost = (cost: Cost, factor: number): Cost => costFrom((figure) => cost[figure] * factor);

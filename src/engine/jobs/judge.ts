@@ -1,4 +1,5 @@
 // Runs the job rules on single jobs, and groups the results (a detection, clean or cannot tell) by rule and hour.
+import { mapDefined } from "../../base/collections.js";
 import { largest } from "../../base/statistics.js";
 import { HOUR, MINUTE, floorTo } from "../../base/units.js";
 import { byImpact } from "../../findings/impact.js";
@@ -63,6 +64,8 @@ export function createJudge(context: BatchContext, ref: Subject, workload?: Work
     current
       ? context.waitsIn(current, floorTo(current.state === "DONE" ? endOf(current) : nowMs - 1, HOUR)).waits
       : NO_WAITS;
+  const openFindings = () => context.state.ledger.openOn(ref.id).sort(byImpact);
+  const tablesWritten = () => context.graph().steps.get(ref.id)?.targets ?? [];
   const rules: JobRule[] = [];
   const contexts: JobContext<RuleOptions>[] = [];
   for (const rule of context.rules) {
@@ -77,8 +80,8 @@ export function createJudge(context: BatchContext, ref: Subject, workload?: Work
       pools,
       workload: ref,
       history: workload,
-      openFindings: () => context.state.ledger.openOn(ref.id).sort(byImpact),
-      tablesWritten: () => context.graph().steps.get(ref.id)?.targets ?? [],
+      openFindings,
+      tablesWritten,
       poolWaits,
       earlierRuns,
       earlierSpikes: () =>
@@ -163,6 +166,6 @@ export function judgeWorkloadJobs(
   return {
     rules,
     foundBy: (rule) => found.has(rule),
-    hoursOf: (rule) => all.flatMap((hour) => selectRule(hour, rules.indexOf(rule), ref) ?? []),
+    hoursOf: (rule) => mapDefined(all, (hour) => selectRule(hour, rules.indexOf(rule), ref)),
   };
 }

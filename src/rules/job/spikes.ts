@@ -1,4 +1,5 @@
 // Compares one job with the earlier runs of its workload, for the rules that report a single run.
+import { mapDefined } from "../../base/collections.js";
 import { median } from "../../base/statistics.js";
 import { HOUR } from "../../base/units.js";
 import { ALIKE_RATIO, type Sample, type SpikeOptions, findSpike } from "../../detection/spike.js";
@@ -26,9 +27,9 @@ export function compareWithRuns(
   options: SpikeOptions,
   context: JobContext<unknown>,
 ): RunComparison | undefined {
-  const runs = context.earlierRuns().flatMap((run) => {
+  const runs = mapDefined(context.earlierRuns(), (run) => {
     const figure = run.failed ? undefined : figureOf(run);
-    return figure === undefined ? [] : { atMs: run.startHourMs, value: figure };
+    return figure === undefined ? undefined : { atMs: run.startHourMs, value: figure };
   });
   if (runs.length < MIN_RUNS) return undefined;
   const isSampled = ({ atMs, value }: Sample) =>

@@ -1,4 +1,5 @@
 // Looks for a new regression in a workload's runs, and diagnoses it.
+import { mapDefined } from "../../base/collections.js";
 import { mean, median, medianOf } from "../../base/statistics.js";
 import { sentences } from "../../base/text.js";
 import { HOUR, WEEK, formatPercent } from "../../base/units.js";
@@ -24,8 +25,8 @@ import type { RegressionInput } from "./metric.js";
 import type { RegressionOptions } from "./options.js";
 import { findRunsPerDayBefore } from "./retries.js";
 import type { OpenRegression } from "./state.js";
-import { findExactRunCost } from "./totals.js";
 import { suppressOnset, suppressRise } from "./suppressions.js";
+import { findExactRunCost } from "./totals.js";
 
 /** The detector's own first test, on bare numbers. For most workloads it saves building the series. */
 export function mayHaveRisen({ days, logValues }: FigureSeries, options: RegressionOptions): boolean {
@@ -34,7 +35,9 @@ export function mayHaveRisen({ days, logValues }: FigureSeries, options: Regress
   const short =
     days.length < 2 * (MIN_BASELINE_POINTS + POINTS_AGAINST_LEVEL) ||
     (days.at(-POINTS_AGAINST_LEVEL - 1) ?? 0) - (days[0] ?? 0) < 4;
-  const jumped = (logValues.at(-1) ?? 0) - Math.min(...logValues) >= Math.log(options.minRatioFirstRun ?? Infinity);
+  const { minRatioFirstRun } = options;
+  const jumped =
+    minRatioFirstRun !== undefined && (logValues.at(-1) ?? 0) - Math.min(...logValues) >= Math.log(minRatioFirstRun);
   return short || jumped || looksHigher(days, logValues, options);
 }
 
@@ -54,10 +57,10 @@ function isGain(before: readonly RunPoint[], after: readonly RunPoint[]): boolea
 const hintsFor = (points: readonly RunPoint[]): Hints<RunPoint> => ({
   knownChanges() {
     let lastTraits: string | undefined;
-    return points.flatMap(({ run: { profile } }, at) => {
+    return mapDefined(points, ({ run: { profile } }, at) => {
       const newTraits = lastTraits !== undefined && profile !== undefined && profile.traits !== lastTraits;
       lastTraits = profile?.traits ?? lastTraits;
-      return newTraits || isEdit(points, at) ? at : [];
+      return newTraits || isEdit(points, at) ? at : undefined;
     });
   },
   changedBetween: (before, after) => changeAt(runsOf(before), runsOf(after)) !== undefined,

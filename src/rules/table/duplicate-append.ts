@@ -1,6 +1,7 @@
 // Finds an append that ran twice where it usually runs once, and so doubled its rows.
 import { z } from "zod";
 import { formatDay, formatTime } from "../../base/calendar.js";
+import { flatten, mapDefined } from "../../base/collections.js";
 import { medianOf } from "../../base/statistics.js";
 import { sentences } from "../../base/text.js";
 import { DAY, HOUR, MINUTE, formatRatio, isoTime, plural } from "../../base/units.js";
@@ -73,15 +74,16 @@ function findRepeat(table: Table, step: GraphStep, afterMs: number, view: View):
   const intervalMs = step.workload().schedule.msUntil("missed");
   if (intervalMs < MIN_INTERVAL_MS || view.nowMs - step.workload().firstMs < MIN_HISTORY_MS) return undefined;
   const runs = listRuns(step, view);
-  const pairs = runs.flatMap((second, i) => {
-    const [before, first] = [runs[i - 2], runs[i - 1]];
-    if (!first) return [];
+  const pairs = mapDefined(runs, (second, i) => {
+    if (i === 0) return undefined;
+    const first = runs[i - 1] as Run;
+    const before = i > 1 ? runs[i - 2] : undefined;
     // The very same count, where counts vary, gives away a run that was repeated many hours later.
     const isIdentical =
       second.rowsWritten === first.rowsWritten && first.rowsWritten !== before?.rowsWritten && first.jobId;
     return second.endMs - first.endMs < (isIdentical ? 0.85 : 0.5) * intervalMs
       ? { before, first, second, earlier: i - 1 }
-      : [];
+      : undefined;
   });
   const [only, ...others] = pairs.filter(({ second }) => second.endMs > afterMs);
   // Several in a row are a backfill of other days, and so is a second run after a missed one.
@@ -180,7 +182,9 @@ export const duplicateAppend = tableRule({
   options: z.object({}),
   state,
   select({ newRuns }) {
-    const tables = [...newRuns.keys()].flatMap(({ targets }) => targets.flatMap((table) => [table, ...table.inputs]));
+    const tables = flatten(
+      flatten(Array.from(newRuns.keys(), ({ targets }) => targets)).map((table) => [table, ...table.inputs]),
+    );
     return new Map([...new Set(tables)].filter(({ writers }) => writers.some(mayAppend)).map((table) => [table, true]));
   },
   assess(watched, previous, { acceptedSinceMs }) {

@@ -1,6 +1,7 @@
 // Finds a table that gets no rows, or far fewer or far more than its own pattern, though its jobs succeed.
 import { z } from "zod";
 import { formatDay } from "../../base/calendar.js";
+import { flatten } from "../../base/collections.js";
 import { sumOf } from "../../base/statistics.js";
 import { sentences } from "../../base/text.js";
 import { DAY, MINUTE, WEEK, formatPercent, formatRatio, formatValue, isoTime, plural } from "../../base/units.js";
@@ -255,7 +256,8 @@ export const rowCount = tableRule({
   explainedBy: ["join-explosion", "duplicate-append", "stale-table"],
   options,
   state,
-  select: ({ newRuns }) => new Map([...newRuns.keys()].flatMap(({ targets }) => targets.map((table) => [table, true]))),
+  select: ({ newRuns }) =>
+    new Map(flatten(Array.from(newRuns.keys(), ({ targets }) => targets)).map((table) => [table, true])),
   assess(watched, previous, context) {
     const old = previous?.state ?? {};
     if (previous?.finding.status === "open" && old.open) return follow(watched, old.open, old, context);

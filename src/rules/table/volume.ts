@@ -28,31 +28,35 @@ const gapsOf = (volumes: readonly Volume[]) =>
 
 export const usualGapMsOf = (volumes: readonly Volume[]): number => median(gapsOf(volumes));
 
-export const isFrequent = (volumes: readonly Volume[]): boolean => usualGapMsOf(volumes) < 0.75 * DAY;
+const FREQUENT_GAP_MS = 0.75 * DAY;
+
+export const isFrequent = (volumes: readonly Volume[]): boolean => usualGapMsOf(volumes) < FREQUENT_GAP_MS;
 
 /** Five weeks hold the last turn of the month. */
 const HISTORY_MS = 36 * DAY;
 
 export function listVolumes(step: GraphStep, sinceMs: number): Volume[] {
   const workload = step.workload();
-  const figure = hasRowCounts(step) ? "rowsWritten" : "slotMs";
+  const hasRows = hasRowCounts(step);
   const fromMs = Math.max(sinceMs, step.statement.lastMs - HISTORY_MS);
   // A full refresh of an incremental model can be a version of the same workload.
   const alike = new Set(
-    workload.statements.flatMap(({ identity, tables }) =>
-      tables.mode === step.tables.mode ? identity.fingerprint : [],
-    ),
+    workload.statements
+      .filter(({ tables }) => tables.mode === step.tables.mode)
+      .map(({ identity }) => identity.fingerprint),
   );
-  const all = workload.runs().flatMap((run) => {
-    const amount = run[figure];
-    return amount === undefined || run.failed || run.endMs < fromMs || !alike.has(run.fingerprint)
-      ? []
-      : { run, amount };
-  });
+  const all: Volume[] = [];
+  for (const run of workload.runsSince(fromMs)) {
+    const amount = hasRows ? run.rowsWritten : run.slotMs;
+    if (amount !== undefined && !run.failed && alike.has(run.fingerprint)) all.push({ run, amount });
+  }
   if (!isIncremental(step)) return all;
   // A run soon after another, as when someone starts it by hand, finds little that is new.
-  const [gapsMs, usualMs] = [gapsOf(all), usualGapMsOf(all)];
-  return isFrequent(all) ? all : all.filter((_, i) => (gapsMs[i - 1] ?? Infinity) >= usualMs / 2);
+  const gapsMs = gapsOf(all);
+  const usualMs = median(gapsMs);
+  return usualMs < FREQUENT_GAP_MS
+    ? all
+    : all.filter((_, i) => (i > 0 ? (gapsMs[i - 1] ?? Infinity) : Infinity) >= usualMs / 2);
 }
 
 /** How many times the usual amount this is, or for `fewer` the other way round. */
@@ -91,19 +95,19 @@ function onAlikeDays(earlier: readonly Volume[], latest: Volume, calendar: Calen
   const weekdays = groupBy(earlier, (one) => weekdayOf(dayOf(one)));
   const amountOf = (some: readonly Volume[]) => median(some.map(({ amount }) => amount));
   const differ = (a: number, b: number) => Math.abs(Math.log(ratioOf(a, b, "more"))) > Math.LN2;
+  const spansDays = (some: readonly Volume[]) => new Set(some.map(dayOf)).size > 1;
   const usual = amountOf(earlier);
   const levelOf = (own: readonly Volume[]) => {
     const unusual = own.filter(({ amount }) => differ(amount, usual));
-    return new Set(own.map(dayOf)).size > 1 && unusual.length >= MIN_SHARE_OF_WEEKDAY * own.length
-      ? amountOf(own)
-      : usual;
+    return unusual.length >= MIN_SHARE_OF_WEEKDAY * own.length && spansDays(own) ? amountOf(own) : usual;
   };
   const today = weekdays.get(weekdayOf(dayOf(latest)));
   if (!today) return [];
   // With one earlier day, that day is all that is known of this day of the week.
-  const level = new Set(today.map(dayOf)).size > 1 ? levelOf(today) : amountOf(today);
-  const alike = new Set([...weekdays.values()].filter((own) => own === today || !differ(levelOf(own), level)).flat());
-  return earlier.filter((one) => alike.has(one));
+  const level = spansDays(today) ? levelOf(today) : amountOf(today);
+  const alike = new Set<number>();
+  for (const [weekday, own] of weekdays) if (own === today || !differ(levelOf(own), level)) alike.add(weekday);
+  return earlier.filter((one) => alike.has(weekdayOf(dayOf(one))));
 }
 
 /** The lengths of the stretches in which `holds` is true. */
@@ -123,6 +127,11 @@ export function findDeviation(
 ): Deviation | undefined {
   const latest = all.at(-1);
   if (!latest || latest.run.endMs - (all[0]?.run.endMs ?? 0) < WEEK) return undefined;
+  // The usual amount lies among the others, so a run that is near all of them needs no closer look.
+  const nearRatio = Math.min(maxRatio, leastRatio);
+  const isNear = ({ amount }: Volume) =>
+    ratioOf(latest.amount, amount, latest.amount < amount ? "fewer" : "more") < nearRatio;
+  if (all.every(isNear)) return undefined;
   // A frequent writer's nights are not like its days.
   const isAtSameTime = ({ run }: Volume) => (latest.run.endMs - run.endMs + SAME_TIME_MS) % DAY <= 2 * SAME_TIME_MS;
   const volumes = isFrequent(all) ? all.filter(isAtSameTime) : all;

@@ -48,6 +48,32 @@ function addHours(builder: TableBuilder, share: Share, dayStartMs: number): numb
   return hours;
 }
 
+interface KnownKey {
+  readonly key: UsageKey;
+  readonly id: string;
+}
+
+function haveSameFields(a: UsageKey, b: UsageKey): boolean {
+  for (const field in a) if (a[field as keyof UsageKey] !== b[field as keyof UsageKey]) return false;
+  return true;
+}
+
+/** Gives the first key that had the same id, so that the tables share their keys, which are most of their memory. */
+function createFindKey(): (key: UsageKey) => KnownKey {
+  const byId = new Map<string, KnownKey>();
+  // A statement nearly always has the key that it had in its last hour, and comparing is quicker than making a long id.
+  const lastByStatement = new Map<string | undefined, KnownKey>();
+  return (key) => {
+    const last = lastByStatement.get(key.fingerprint);
+    if (last && haveSameFields(key, last.key)) return last;
+    const id = idOfKey(key);
+    let known = byId.get(id);
+    if (!known) byId.set(id, (known = { key, id }));
+    lastByStatement.set(key.fingerprint, known);
+    return known;
+  };
+}
+
 /** One table for each day, and for each `fromMs` that `fromMsOf` gives. */
 export function tabulateUsage(
   summaries: readonly Counted[],
@@ -55,8 +81,7 @@ export function tabulateUsage(
   fromMsOf: (hourMs: number) => number | undefined,
 ): UsageTable[] {
   const tables = new Map<string, { day: number; fromMs?: number; dayStartMs: number; builder: TableBuilder }>();
-  /** The tables share equal keys, which are most of their memory. */
-  const keys = new Map<string, UsageKey>();
+  const findKey = createFindKey();
   for (const summary of summaries) {
     const fromMs = fromMsOf(summary.hourMs);
     for (const share of summary.shares) {
@@ -68,10 +93,7 @@ export function tabulateUsage(
           place,
           (table = { day, fromMs, dayStartMs: startOfDay(day, calendar), builder: new TableBuilder() }),
         );
-      const fresh = usageKeyOf(summary, share);
-      const id = idOfKey(fresh);
-      let key = keys.get(id);
-      if (!key) keys.set(id, (key = fresh));
+      const { key, id } = findKey(usageKeyOf(summary, share));
       const hours = addHours(table.builder, share, table.dayStartMs);
       table.builder.addRow({ key, totals: share.totals, slots: share.slots, hours }, id);
     }
