@@ -31,5 +31,5 @@ export function staysInIncident(closed: Finding, again: Pick<Finding, "evidence"
 }
 
 /** A standing cost whose workload has stopped. A pipeline that fails again after a pause is news, so that is not one. */
-const hasPaused = ({ expiry, impact }: Finding): boolean =>
+export const hasPaused = ({ expiry, impact }: Finding): boolean =>
   expiry?.reason === "stopped" && impact.recurring && !impact.failed;

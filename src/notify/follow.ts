@@ -1,7 +1,6 @@
 // Keeps the notification records in step with the ledger: which findings each destination follows, and what has changed.
 import type { LedgerEvent } from "../findings/event.js";
 import type { Finding } from "../findings/finding.js";
-import { RELAPSE_MS } from "../findings/incident-life.js";
 import { incidentIdOf } from "../findings/incidents.js";
 import { Ledger } from "../findings/ledger.js";
 import type { Notice } from "./alert.js";
@@ -43,8 +42,7 @@ export class Followers {
     const next = recordOf(this.#log, destination, incidentIdOf(finding));
     // In another incident that the destination already knows, a finding that is back is only one more.
     const isOneMore = old?.known === "closed" && next !== record && next.last !== undefined;
-    const isSoonBack = eventId && old?.known === "closed" && !hasNews(old) && atMs - old.changedMs <= RELAPSE_MS;
-    if (isSoonBack && next === record) next.comesAndGoes = true;
+    if (eventId && old?.known === "closed" && !hasNews(old) && next === record) next.comesAndGoes = true;
     const known = isOneMore ? "nothing" : (old?.known ?? "nothing");
     this.#put(next, finding.id, { ...old, known, eventIds, changedMs: old && !eventId ? old.changedMs : atMs });
   }

@@ -4,7 +4,7 @@ import type { Severity } from "../findings/finding.js";
 
 /** A finding that a destination follows. It does so from the first time that a route sends it there, until it closes. */
 export interface FollowedFinding {
-  /** What the destination last learned of it. */
+  /** What the destination last learned of it. One whose workload only paused was not fixed, and stays `open`. */
   readonly known: "nothing" | "open" | "closed";
   /** The events since then, the latest last. */
   readonly eventIds: readonly string[];

@@ -3,6 +3,7 @@ import { groupBy, lazy } from "../base/collections.js";
 import { peakOf } from "../findings/extent.js";
 import { type Finding, atLeast } from "../findings/finding.js";
 import type { RuleFacts } from "../findings/groups.js";
+import { hasPaused } from "../findings/incident-life.js";
 import { type Incident, findWideCause, incidentIdOf, incidentOf, rankOfIncident } from "../findings/incidents.js";
 import { hasSharedCause } from "../findings/shared-cause.js";
 import { type TotalImpact, totalImpact } from "../findings/total-impact.js";
@@ -123,15 +124,19 @@ function viewOf({ finding: { status, impact, evidence, resolution }, ...followed
 /** Logs that a message has told a channel how these findings stand. */
 function markKnown(record: NotificationRecord, members: readonly Member[]): void {
   for (const { finding, changedMs } of members) {
-    const known = finding.status === "open" ? "open" : "closed";
+    const known = finding.status === "open" || hasPaused(finding) ? "open" : "closed";
     record.findings.set(finding.id, { known, eventIds: [], changedMs });
   }
 }
 
-/** After a recovery, growth is measured from what remains. */
-function afterRecovery(last: LastMessage | undefined, open: IncidentView["open"]): LastMessage | undefined {
+/** After a recovery, growth is measured from what remains. A workload that only paused leaves the last message standing. */
+function afterRecovery(
+  last: LastMessage | undefined,
+  open: IncidentView["open"],
+  closed: readonly Member[],
+): LastMessage | undefined {
+  if (!last || closed.every(({ finding }) => hasPaused(finding))) return last;
   return (
-    last &&
     open && {
       atMs: last.atMs,
       severity: atLeast(open.severity, last.severity) ? last.severity : open.severity,
@@ -193,7 +198,7 @@ function takeDue(
     const closed = members.filter((member) => member.finding.status !== "open" && hasNews(member));
     const due = describeRecovery(record, closed, context);
     markKnown(record, closed);
-    record.last = afterRecovery(last, open);
+    record.last = afterRecovery(last, open, closed);
     return due;
   }
   if (!decision || !incident || !open) return undefined;

@@ -116,12 +116,14 @@ describe("a finding", () => {
         ["resolved", "info"],
         ["reopened"],
         ["resolved", "critical"],
+        [],
       ]),
     ).toEqual([
       "slack opened",
       "slack worsened, pager opened",
       "slack resolved, pager resolved",
       "slack reopened",
+      "",
       "slack resolved",
     ]);
   });
@@ -162,7 +164,7 @@ test("a channel that knew a duplicate gets no message of the merge, and is notif
   expect(cycle(routes, ["resolved", { ...kept, status: "resolved" }])).toEqual(["slack resolved", "team resolved"]);
 });
 
-test("a channel that was told that a costly workload stopped is told when it resumes", () => {
+test("a standing cost whose workload pauses is not announced again when it resumes, and its fix is", () => {
   const [cycle, routes] = [createWorld(), router({ defaultRoute: { to: "slack" } })];
   const steps = [
     ["opened", finding()],
@@ -173,7 +175,7 @@ test("a channel that was told that a costly workload stopped is told when it res
   expect(steps.map((step) => cycle(routes, step).join())).toEqual([
     "slack opened",
     "slack expired",
-    "slack reopened",
+    "",
     "slack resolved",
   ]);
 });

@@ -3,6 +3,7 @@ import { type Calendar, formatTime } from "../../base/calendar.js";
 import { plural } from "../../base/units.js";
 import { type Finding, hasKnownCause } from "../../findings/finding.js";
 import { describeDownstream } from "../../findings/harm.js";
+import { hasPaused } from "../../findings/incident-life.js";
 import { bySeverity, describeImpact } from "../../findings/impact.js";
 import type { Update, UpdateGroup } from "../../notify/alert.js";
 import { describeToolIds } from "../../workloads/tools/index.js";
@@ -47,6 +48,7 @@ function closing(update: Update, calendar: Calendar): Block {
     update.firstMessage &&
       `It began on ${time(openedAt)} and ended before it could be reported. ${prose(summary, 600)}`,
     resolution ? prose(resolution.summary, 600) : `Last seen on ${time(lastSeenAt)}, and not known to be fixed.`,
+    hasPaused(update.finding) && "If it runs again at this cost, the digest lists it and no new alert is sent.",
   );
 }
 
