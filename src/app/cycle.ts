@@ -15,7 +15,7 @@ import type { FeedState, State } from "../state/contents.js";
 import { takeLease } from "../state/lease.js";
 import { type DeliveryCursor, readProgress } from "../state/progress.js";
 import { allSilences, readSilences } from "../state/silences.js";
-import { MAX_EXPANDED_STATEMENTS, readState, removeUnusedParts } from "../state/state.js";
+import { readState, removeUnusedParts } from "../state/state.js";
 import type { Store } from "../state/stores/store.js";
 import { scopeKey } from "../workloads/scope.js";
 import { type Subject, byProject } from "../workloads/subject.js";
@@ -87,7 +87,7 @@ async function runWithLease(
   deadlines: ReturnType<typeof computeDeadlines>,
   summary: CycleSummary,
 ) {
-  const { store, sinks, nowMs, clock, maxExpanded = MAX_EXPANDED_STATEMENTS } = cycle;
+  const { store, sinks, nowMs, clock, maxExpanded } = cycle;
   const stored = await readState(store, { calendar: calendarOf(given), maxExpanded });
   const { state } = stored;
   // Discovery may take half of the time, which leaves the rest for the projects that are already known.

@@ -1,9 +1,10 @@
 // Defines a batch, and decides which projects' workloads may age or expire during it.
+import { groupBy } from "../base/collections.js";
 import type { Job } from "../job/job.js";
 import { type UsageBatch, scopesOfBatch } from "../usage/history/record.js";
 import type { HourSummary } from "../workloads/hour-summary.js";
-import { type Located, scopeKey, scopesOf } from "../workloads/scope.js";
-import { type Subject, byProject } from "../workloads/subject.js";
+import { type Located, type Scope, scopeKey, scopesOf } from "../workloads/scope.js";
+import type { Subject } from "../workloads/subject.js";
 import type { Settings } from "./settings.js";
 
 /** Workloads outside its scope neither age nor expire. */
@@ -24,16 +25,23 @@ export const watchedScopes = ({ projects }: Pick<Settings, "projects">): Set<str
 /** Whether a batch shows that time has passed for something, so that it may age or expire. */
 export type Covers = (located: Located & Pick<Subject, "projects">) => boolean;
 
-/** Whether a batch has the jobs of something's project, or of one of its projects. */
-export function readIn(batch: Pick<Batch, "scope">): Covers {
-  const own = new Set(scopesOfBatch(batch).map(scopeKey));
-  return (located) => !batch.scope || byProject(located).some((one) => own.has(scopeKey(one)));
+/** It is asked about every workload of every project, so it builds no key. */
+function isInAny(scopes: readonly Scope[]): Covers {
+  const regions = groupBy(scopes, ({ project }): Located["project"] => project);
+  const has = (project: Located["project"], region: Located["region"]) =>
+    regions.get(project)?.some((scope) => scope.region === region) ?? false;
+  return ({ project, region, projects }) =>
+    projects?.length ? projects.some((one) => has(one, region)) : has(project, region);
 }
+
+/** Whether a batch has the jobs of something's project, or of one of its projects. */
+export const readIn = (batch: Pick<Batch, "scope">): Covers =>
+  batch.scope ? isInAny(scopesOfBatch(batch)) : () => true;
 
 export function coverageOf(batch: Batch, settings: Settings): Covers {
   if (!batch.scope) return () => true;
-  const [watched, isRead] = [watchedScopes(settings), readIn(batch)];
-  const isWatched = scopesOfBatch(batch).some((scope) => watched.has(scopeKey(scope)));
+  const [isWatched, isRead] = [isInAny(scopesOf(settings.projects)), readIn(batch)];
+  const agesOthers = scopesOfBatch(batch).some(isWatched);
   // A project that was removed from the configuration gets no batches, so it ages during any other project's batch.
-  return (located) => isRead(located) || (isWatched && !byProject(located).some((one) => watched.has(scopeKey(one))));
+  return (located) => isRead(located) || (agesOthers && !isWatched(located));
 }

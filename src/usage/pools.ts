@@ -6,11 +6,11 @@ import { sumOf } from "../base/statistics.js";
 import { FREE_RESERVATION } from "../job/job.js";
 import { ACCOUNT_DAYS_KEPT, type Account, type Origin } from "../workloads/accounts.js";
 import type { Catalog } from "../workloads/catalog.js";
-import { type DayTotals, readDays } from "../workloads/history/daily-totals.js";
+import { readDays, sumSlotMs } from "../workloads/history/daily-totals.js";
 import { scopeKey } from "../workloads/scope.js";
 import { type PoolKind, type Subject, poolSubject } from "../workloads/subject.js";
 import { type Cost, medianCost, scaleCost, sumCosts } from "./cost.js";
-import { type DayCost, costsByDay, listDayCosts, sumByDay } from "./days.js";
+import { type CostsByDay, type DayCost, costsByDay, listDayCosts, addDayCost } from "./days.js";
 import { type UsageHistory, withEdition } from "./history/history.js";
 import type { Pricing } from "./prices.js";
 import { priceDays, ratesAt } from "./pricing.js";
@@ -79,7 +79,7 @@ const reservationSubject = (reservation: string, projects: readonly string[], { 
 
 const principalId = (origin: Origin) => shortHash("principal", slotPoolId(origin), origin.principal);
 
-type Accounts = readonly (Origin & { days(): readonly DayTotals[] })[];
+type Accounts = readonly Account[];
 
 const USUAL_DAYS = 28;
 /** A pool whose first job came this long after reading began is new, and had no jobs on the days before. */
@@ -87,16 +87,10 @@ const NEW_POOL_DAYS = 7;
 
 /** The busiest first. */
 function listProjects(accounts: Accounts): string[] {
-  const groups = [...groupBy(accounts, ({ project }) => project)];
-  const slotMsOf = (own: Accounts) =>
-    groups.length > 1
-      ? sumOf(
-          own.flatMap((one) => one.days()),
-          ({ totals }) => totals.slotMs,
-        )
-      : 0;
-  return groups
-    .flatMap(([project, own]) => (project === undefined ? [] : { project, slotMs: slotMsOf(own) }))
+  return [...groupBy(accounts, ({ project }) => project)]
+    .flatMap(([project, own]) =>
+      project === undefined ? [] : { project, slotMs: sumOf(own, ({ days }) => sumSlotMs(days)) },
+    )
     .sort((a, b) => b.slotMs - a.slotMs)
     .map(({ project }) => project);
 }
@@ -110,14 +104,14 @@ export function poolsOf(
   pricing: Pricing,
   nowMs: number,
 ): Pools {
-  const daysOfAll = (accounts: Accounts) =>
-    listDayCosts(
-      sumByDay(
-        accounts.map((account) => ({
-          days: priceDays(account.days(), ratesAt(pricing, withEdition(catalog.usage, account))),
-        })),
-      ),
-    );
+  function daysOfAll(accounts: Accounts): DayCost[] {
+    const sums: CostsByDay = new Map();
+    for (const account of accounts) {
+      const rates = ratesAt(pricing, withEdition(catalog.usage, account));
+      for (const { day, cost } of priceDays(readDays(account.days), rates)) addDayCost(sums, day, cost);
+    }
+    return listDayCosts(sums);
+  }
   const usage = lazy(() =>
     groupBy(usageByWorkload(catalog, calendar, pricing), ({ workload }) => keyOfOwner(workload)),
   );
@@ -181,9 +175,7 @@ export function poolsOf(
   }
 
   const billingPools = lazy(() => {
-    const accounts = [...catalog.accounts]
-      .sort(([a], [b]) => (a < b ? -1 : 1))
-      .map(([, account]) => ({ ...account, days: lazy(() => readDays(account.days)) }));
+    const accounts = [...catalog.accounts].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, account]) => account);
     const pools = new Map<string, Pool>();
     for (const [id, all] of groupBy(accounts, ({ project, region }) => slotPoolId({ project, region }))) {
       pools.set(

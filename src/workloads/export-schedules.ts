@@ -110,7 +110,10 @@ export function resolveExports(
   calendar: Calendar,
 ): HourSummary[] {
   const families = lazy(() => {
-    const exports = [...statements.values()].filter(({ identity }) => identity.transfer === "EXTRACT");
+    const wanted = new Set(summaries.map(({ identity }) => identity.family));
+    const exports = [...statements.values()].filter(
+      ({ identity }) => identity.transfer === "EXTRACT" && wanted.has(identity.family),
+    );
     return groupBy(exports.map(scheduleOfStatement), ({ family }) => family);
   });
   return summaries.map((summary) => {

@@ -21,6 +21,8 @@ const KINDS = [
   { workloads: 100, everyHours: 1, jobs: 373 },
 ];
 
+const countAt = (count, scale) => Math.max(1, Math.round(count * scale));
+
 let seed = 1;
 const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
 const noisy = (figure, spread) => Math.round(figure * Math.exp(2 * spread * (random() + random() + random() - 1.5)));
@@ -33,7 +35,7 @@ const word = (n) => WORDS[n % WORDS.length];
 
 /** Each model builds a table from a source and from an earlier model. A tenth read that model in the first project. */
 function statementOf(n, scale, isModel = false) {
-  const [sources, models] = [900 * scale, KINDS[0].workloads * scale];
+  const [sources, models] = [countAt(900, scale), countAt(KINDS[0].workloads, scale)];
   const parent = isModel ? n >> 1 : n % models;
   const table = `raw.${word(n % sources)}`;
   const other = `${n % 10 === 9 ? `${SCOPE.project}.` : ""}${parent === n ? "raw" : "marts"}.${word(parent)}`;
@@ -54,7 +56,7 @@ function statementOf(n, scale, isModel = false) {
   ];
   return {
     n,
-    owner: n % Math.max(10, 300 * scale),
+    owner: n % Math.max(10, countAt(300, scale)),
     query,
     sql: readSql(query),
     steps,
@@ -110,9 +112,10 @@ function jobOf({ n, owner, sql, steps, inputs, tables, destination, queryHash },
 
 const statements = new Map();
 
-/** Each group comes with the text of its query. */
-export function* groupsIn(hour, { scale = SCALE, project = SCOPE.project } = {}) {
-  const recurring = KINDS.flatMap((kind) => Array.from({ length: kind.workloads * scale }, () => kind));
+/** Each group comes with the text of its query. `busyJobs` replaces the 373 jobs an hour. */
+export function* groupsIn(hour, { scale = SCALE, project = SCOPE.project, busyJobs = KINDS.at(-1).jobs } = {}) {
+  const kinds = KINDS.with(-1, { ...KINDS.at(-1), jobs: busyJobs });
+  const recurring = kinds.flatMap((kind) => Array.from({ length: countAt(kind.workloads, scale) }, () => kind));
   // Seeds that rise in step would give figures that do too, and those compress better than real ones.
   seed = 1 + parseInt(hash("sha256", `${hour} ${project}`).slice(0, 7), 16);
   for (const [n, { everyHours, jobs }] of recurring.entries()) {

@@ -10,8 +10,9 @@ import { SUMMARY_SCHEMA, summaryRowsOf } from "./fleet-rows.js";
 import { HOUR, SCALE, START_MS, groupsIn, projectName } from "./fleet.mjs";
 import { measured, path } from "./process.js";
 
-/** Each project is a hundredth of the fleet: 100 workloads, and 10,000 jobs a day. */
-const FLEET = { scale: 0.01, project: projectName(9999) };
+/** Each project runs 10,000 jobs a day, from 31 workloads or, with `BENCH_FLEET=large`, from 100. */
+const SHAPES = { usual: { scale: 0.003, busyJobs: 403 }, large: { scale: 0.01 } };
+const FLEET = { ...SHAPES[process.env.BENCH_FLEET ?? "usual"], project: projectName(9999) };
 const PROJECTS = 1000 * SCALE;
 const JOBS_A_DAY = 10_000 * PROJECTS;
 const SETTINGS = { projects: [], discover: { parent: "organizations/1" }, bigquery: { billingProject: "example-ops" } };

@@ -35,7 +35,7 @@ const CHECKPOINT_MS = 3 * MINUTE;
 const CLOCK_SKEW_MS = 5 * MINUTE;
 
 /** A feed that waits for its turn holds no slice in memory. This many still fill several shared queries. */
-const FEEDS_AT_A_TIME = 100;
+const FEEDS_AT_A_TIME = 200;
 /** Those that are this far behind have slices of up to a day, so fewer go at a time. */
 const [BEHIND_MS, BEHIND_AT_A_TIME] = [3 * HOUR, 25];
 

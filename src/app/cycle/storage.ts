@@ -2,8 +2,18 @@
 import { sumOf } from "../../base/statistics.js";
 import type { Covers } from "../../engine/batch.js";
 import { compressParts, listExpandedParts } from "../../state/compress.js";
-import { type Commit, type StoredState, expandParts, loadUsage, writeState } from "../../state/state.js";
+import {
+  type Commit,
+  MAX_EXPANDED_STATEMENTS,
+  type StoredState,
+  expandParts,
+  loadUsage,
+  writeState,
+} from "../../state/state.js";
 import type { Store } from "../../state/stores/store.js";
+
+/** The engine goes over every project once for each step, so more steps would take time that grows as their square. */
+const MAX_STEPS = 10;
 
 export interface Storage {
   /** How many statements to work on at a time, unless one project has more. */
@@ -15,9 +25,10 @@ export interface Storage {
   readonly turnTo: (isNeeded: Covers) => Promise<void>;
 }
 
-export function openStorage(store: Store, stored: StoredState, nowMs: number, maxExpanded: number): Storage {
+export function openStorage(store: Store, stored: StoredState, nowMs: number, given?: number): Storage {
   const { state } = stored;
   const { usage } = state.engine;
+  const maxExpanded = given ?? Math.max(MAX_EXPANDED_STATEMENTS, state.engine.statements.size / MAX_STEPS);
   let last = stored.commit;
   const commit = async () => (last = await writeState(store, state, last, nowMs));
   const listUnneeded = (isNeeded: Covers) =>

@@ -126,3 +126,9 @@ export const ranAllWeek = (days: DailyTotals): boolean => (days.at(-WIDTH) ?? 0)
 
 /** On the day before its last, which is the last that is surely whole. */
 export const jobsOnRecentDay = (days: DailyTotals): number => days.at(1 - 2 * WIDTH) ?? 0;
+
+export function sumSlotMs(days: DailyTotals): number {
+  let slotMs = 0;
+  for (let at = DAY_COLUMNS.indexOf("slotMs"); at < days.length; at += WIDTH) slotMs += days[at] ?? 0;
+  return slotMs;
+}
