@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { status } from "@grpc/grpc-js";
+import { OMNI_REGIONS } from "../../src/sources/bigquery/omni.js";
 import { asOf, creationBounds, restJob, scan, timelineOf, viewSchema } from "./bigquery-views.js";
 import { FAULTS, apiError, fieldsOf, parametersOf, wireValue } from "./bigquery-wire.js";
 import { startZetaSql } from "./zetasql.js";
@@ -94,7 +95,7 @@ export async function startBigQuery(settings: Partial<ReturnType<typeof defaults
   const jobsOf = (project, region) => rowsOf(shim.rows, project, region).flatMap((row) => asOf(row, shim.nowMs) ?? []);
 
   function viewOf([name, project, region, view], location) {
-    if (!sameLocation(region, location)) {
+    if (!sameLocation(OMNI_REGIONS.get(region) ?? region, location)) {
       throw apiError(
         404,
         "notFound",

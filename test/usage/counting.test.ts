@@ -331,7 +331,7 @@ describe("from BigQuery", () => {
     expect(usdByKey(await world.top("label:team"))).toEqual({ a: 7 });
   });
 
-  it("follows a continuous query after it has left the hours that a cycle reads", async () => {
+  it("follows a continuous query after it has left the hours that a cycle reads, and for a while the view", async () => {
     const running = (hours) => [
       row({
         job_id: "stream",
@@ -348,6 +348,12 @@ describe("from BigQuery", () => {
       await at(day(5) + hours * HOUR);
     }
     expect((await world.top()).total.usd).toBeCloseTo(30 * 100 * 0.06);
+
+    bigquery.reset({ rows: [] });
+    expect((await at(day(5) + 50 * HOUR)).warnings).toEqual([expect.stringContaining("no longer in the view")]);
+    bigquery.reset({ rows: running(55) });
+    expect((await at(day(5) + 55 * HOUR)).warnings).toEqual([]);
+    expect((await world.top()).total.usd).toBeCloseTo(55 * 100 * 0.06);
   });
 
   it.each([

@@ -9,7 +9,10 @@ import { googleOptions } from "../../google/client-options.js";
 import { OWN_LABEL, locationOf } from "../../job/job.js";
 import type { Scope } from "../../workloads/scope.js";
 import { BigQueryError, type FailedQuery, explain, failure, isDuplicate, isTransient, needsNewJob } from "./errors.js";
+import { OMNI_REGIONS } from "./omni.js";
 import type { Query } from "./view.js";
+
+const queryLocationOf = ({ region }: Scope) => OMNI_REGIONS.get(region) ?? locationOf(region);
 
 export interface QueryCost {
   readonly bytesBilled: number;
@@ -195,7 +198,7 @@ export async function openClient(
   async function run(scope: Scope, query: Query, reader: Reader, signal?: AbortSignal): Promise<QueryCost> {
     const bigquery = clientOf(billingProject ?? scope.project);
     // With an id of our own, a repeated insert starts no second job, and one that got no reply can be cancelled.
-    const [jobId, location] = [`${OWN_LABEL}_${randomUUID()}`, locationOf(scope.region)];
+    const [jobId, location] = [`${OWN_LABEL}_${randomUUID()}`, queryLocationOf(scope)];
     const job = bigquery.job(jobId, { location });
     const insert = () =>
       bigquery.createQueryJob({
@@ -240,7 +243,7 @@ export async function openClient(
   };
 
   async function dryRun(scope: Scope, { sql, parameters }: Query, signal?: AbortSignal) {
-    const options = { location: locationOf(scope.region), query: sql, params: parameters, dryRun: true };
+    const options = { location: queryLocationOf(scope), query: sql, params: parameters, dryRun: true };
     const request = () => clientOf(billingProject ?? scope.project).createQueryJob({ ...options });
     const [, { statistics }] = await withErrorAdvice(scope, () => requestWithRetries(request, signal), signal);
     return statistics;

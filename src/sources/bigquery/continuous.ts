@@ -1,5 +1,5 @@
 // Reads the slot time so far of continuous queries. They run for too long to be followed by the summary query.
-import { MINUTE, floorTo } from "../../base/units.js";
+import { DAY, MINUTE, floorTo } from "../../base/units.js";
 import type { Scope } from "../../workloads/scope.js";
 import { decodeRow } from "../row/index.js";
 import type { Client } from "./client.js";
@@ -17,7 +17,13 @@ WHERE ${createdIn(ranges)} AND continuous`;
   return { purpose: "continuous", sql, parameters: rangeParameters(ranges) };
 }
 
-/** `running` are the creation minutes of those that had not ended by `untilMs`. */
+/** Google stops a continuous query after this long. */
+const LONGEST_MS = 150 * DAY;
+
+/**
+ * `running` are the creation minutes of those that had not ended by `untilMs`, and `unseen` of those that the view lacks.
+ * Google keeps the data of a running one for only two days, so its row may be gone until it ends.
+ */
 export async function readContinuous(
   client: Client,
   scope: Scope,
@@ -32,5 +38,7 @@ export async function readContinuous(
   const running = jobs
     .filter(({ endedMs = Infinity }) => endedMs > untilMs)
     .map(({ createdMs }) => floorTo(createdMs, MINUTE));
-  return { jobs, running, bytesBilled: cost.bytesBilled };
+  const seen = new Set(jobs.map(({ createdMs }) => floorTo(createdMs, MINUTE)));
+  const unseen = minutesMs.filter((ms) => !seen.has(ms) && untilMs - ms <= LONGEST_MS + DAY);
+  return { jobs, running, unseen, bytesBilled: cost.bytesBilled };
 }

@@ -12,6 +12,7 @@ import { findUnreadable } from "./access.js";
 import { type Activity, readActivity } from "./activity.js";
 import type { Client } from "./client.js";
 import { BigQueryError, asResult, isTemporary } from "./errors.js";
+import { OMNI_REGIONS } from "./omni.js";
 import { type Parent, isFolder, parentOf } from "./parent.js";
 import type { Range } from "./view.js";
 import { RETENTION_MS } from "./windows.js";
@@ -27,6 +28,7 @@ const RESTRICTED_REGIONS = new Set([
   "us-central2",
   "us-east7",
   "us-west8",
+  ...OMNI_REGIONS.keys(),
 ]);
 const ALL_REGIONS = [...PRICED_REGIONS, ...RESTRICTED_REGIONS];
 

@@ -44,9 +44,13 @@ export function createSupplements(scope: Scope, { client, config, report }: Feed
     if (read instanceof BigQueryError)
       report.warning(`The continuous queries of ${key} were not counted. ${read.message}`);
     if (!read || read instanceof BigQueryError) return { batch, cursor, bytesBilled };
+    if (read.unseen.length > 0)
+      report.warning(
+        `A continuous query of ${key} is no longer in the view. Its slot time will be counted if it comes back.`,
+      );
     return {
       batch: { ...batch, continuous: { sinceMs, jobs: read.jobs } },
-      cursor: { ...cursor, continuousSinceMs: read.running },
+      cursor: { ...cursor, continuousSinceMs: [...read.running, ...read.unseen] },
       bytesBilled: bytesBilled + read.bytesBilled,
     };
   }

@@ -67,6 +67,13 @@ describe("discovery", () => {
     expect(await storedJobs(cycles)).toEqual({ shop: 1, new: 1, far: 1 });
   });
 
+  it("reads a region of Omni from the region that it is paired with", async () => {
+    bigquery.rows = [job("shop", "01T00:30", { region: "aws-us-east-1" })];
+    const summary = await schedule(settings({ regions: undefined })).at(april("01T02:00"));
+    expect([sourcesOf(summary).at(-1), summary.jobsRead]).toEqual(["shop/aws-us-east-1 current", 1]);
+    expect(sent("summaries").map(({ location }) => location)).toEqual(["us-east4"]);
+  });
+
   it("keeps to the folder, even when its view is of a larger one", async () => {
     bigquery.rows = [
       job("shop", "01T00:30"),
