@@ -5,7 +5,7 @@ import { DAY, isoTime } from "../base/units.js";
 import type { Batch } from "../engine/batch.js";
 import type { CostRow } from "../usage/cost-rows.js";
 import { listBases, sumCosts } from "../usage/cost.js";
-import type { DayRange } from "../usage/days.js";
+import { type DayRange, daysBetween } from "../usage/days.js";
 import { labelsIn } from "../workloads/label-set.js";
 import type { DailyCost, DailyCostRow } from "./alert.js";
 import { type Message, type Outbox, enqueue } from "./outbox.js";
@@ -14,8 +14,10 @@ export interface PublishedDay {
   readonly hash: string;
   /** When its last version was queued, in real time. */
   readonly versionMs: number;
-  /** When it was last compared with the history. Undefined if jobs of that day have been read since. */
-  checkedMs?: number;
+  /** When it was last compared with the history. */
+  readonly checkedMs?: number;
+  /** Jobs or reservations of that day have been read since. */
+  changed?: boolean;
   /** A hash of the prices that it was compared at. */
   readonly prices?: string;
 }
@@ -38,29 +40,27 @@ const MAX_PART_LENGTH = 900_000;
 
 /** Late jobs, a new project or an older export of jobs or of reservations can change any day. */
 export function markChanged(log: CostLog, { summaries, held = [] }: Pick<Batch, "summaries" | "held">): void {
-  for (const published of log.values()) {
-    for (const { day } of summaries.flatMap(({ shares }) => shares)) delete published.get(day)?.checkedMs;
-    // A UTC day overlaps the local days on either side of it.
-    for (const day of new Set(held.map(({ hourMs }) => Math.floor(hourMs / DAY))))
-      for (const near of [day - 1, day, day + 1]) delete published.get(near)?.checkedMs;
-  }
+  if (log.size === 0) return;
+  const days = new Set(summaries.flatMap(({ shares }) => shares.map(({ day }) => day)));
+  // A UTC day overlaps the local days on either side of it.
+  for (const { hourMs } of held) for (const near of [-1, 0, 1]) days.add(Math.floor(hourMs / DAY) + near);
+  for (const published of log.values()) for (const [day, last] of published) if (days.has(day)) last.changed = true;
 }
 
-/** The newest first. `finished` are the days that the history holds whole. */
-export function listDueDays(
-  published: PublishedDays,
-  { fromDay, toDay }: DayRange,
-  clockMs: number,
-  prices: string,
-): number[] {
-  const due: number[] = [];
-  for (let day = toDay - 1; day >= fromDay && due.length < MAX_DAYS_IN_CYCLE; day--) {
-    const [last, age] = [published.get(day), toDay - day];
+/** The newest first. `finished` are the days that the history holds whole. If too many are due, those that have waited longest go. */
+export function listDueDays(published: PublishedDays, finished: DayRange, clockMs: number, prices: string): number[] {
+  const due = daysBetween(finished.fromDay, finished.toDay).flatMap((day) => {
+    const [last, age] = [published.get(day), finished.toDay - day];
     const checkedMs = last?.prices === prices ? last.checkedMs : undefined;
-    const isStale = checkedMs === undefined || (age <= CORRECTED_DAYS && Math.abs(clockMs - checkedMs) >= DAY);
-    if (isStale || age <= UNSETTLED_DAYS) due.push(day);
-  }
-  return due;
+    if (checkedMs === undefined || age <= UNSETTLED_DAYS) return { day, checkedMs: 0 };
+    const isStale = age <= CORRECTED_DAYS && Math.abs(clockMs - checkedMs) >= DAY;
+    return isStale || last?.changed ? { day, checkedMs } : [];
+  });
+  return due
+    .sort((a, b) => a.checkedMs - b.checkedMs || b.day - a.day)
+    .slice(0, MAX_DAYS_IN_CYCLE)
+    .map(({ day }) => day)
+    .sort((a, b) => b - a);
 }
 
 const dimensionsOf = ({ key, unassigned }: CostRow) => ({

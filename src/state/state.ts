@@ -16,7 +16,7 @@ import { decodeRecord, encodeMain, encodeParts } from "./format/codec.js";
 import type { StoredCommit, StoredRecord } from "./format/stored.js";
 import { decodeUsagePart, encodeUsagePart } from "./format/usage-codec.js";
 import { damaged, readRecords, writeRecords } from "./objects.js";
-import { type Store, type Stored, writeOnce } from "./stores/store.js";
+import { ConflictError, type Store, type Stored, writeOnce } from "./stores/store.js";
 
 export const STATE_NAME = "state.ndjson.gz";
 export const PARTS_FOLDER = "parts";
@@ -78,6 +78,12 @@ function readUsageParts(store: Store, { parts }: UsageHistory, commit: Commit | 
 const missing = (store: Store, name: string) =>
   damaged(`${store.location}/${STATE_NAME}`, `its part ${name} is missing`);
 
+/** A dry run has no lease, so a cycle may have replaced the part meanwhile. */
+async function whyMissing(store: Store, name: string, commit: Commit | undefined) {
+  const isReplaced = (await store.read(STATE_NAME))?.version !== commit?.version;
+  return isReplaced ? new ConflictError(store.location, STATE_NAME) : missing(store, name);
+}
+
 /** Loads those of the named parts that are stored and not yet loaded. It needs the lease, or a cycle may remove them. */
 export async function loadUsage(
   store: Store,
@@ -86,7 +92,7 @@ export async function loadUsage(
   names: readonly string[],
 ): Promise<void> {
   const absent = await readUsageParts(store, usage, commit, names);
-  if (absent) throw missing(store, absent);
+  if (absent) throw await whyMissing(store, absent, commit);
 }
 
 /** Undoes the compression of the parts that are needed. Like `loadUsage`, it needs the lease. */
@@ -94,7 +100,7 @@ export async function expandParts(store: Store, state: State, commit: Commit | u
   const scopes = [...state.compressed].flatMap(([scope, where]) => (isNeeded(where) ? scope : []));
   const names = scopes.flatMap((scope) => commit?.parts[scope] ?? []);
   const absent = await readParts(store, names, (record) => isCompressedKind(record) && decodeRecord(state, record));
-  if (absent) throw missing(store, absent);
+  if (absent) throw await whyMissing(store, absent, commit);
   for (const scope of scopes) state.compressed.delete(scope);
 }
 

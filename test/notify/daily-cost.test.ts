@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { DAY, HOUR, isoTime } from "../../src/base/units.js";
 import { renderTestEvent } from "../../src/destinations/pubsub/cloud-event.js";
-import { listDueDays, queueDays } from "../../src/notify/daily-cost.js";
+import { listDueDays, markChanged, queueDays } from "../../src/notify/daily-cost.js";
 import { emptyOutbox, queueOf } from "../../src/notify/outbox.js";
 import { queryDailyCost } from "../rig/dashboard.js";
 import { range } from "../rig/histories.js";
@@ -77,4 +77,15 @@ test("the view has each day's last whole version, whatever is repeated, late or 
   expect(await total(first, second[0], second[0])).toBe(101);
   expect(await total(second[1], second[0], first)).toBe(130);
   expect(await total(first, emptied)).toBe(1);
+});
+
+test("comes to every day of a long history, though each cycle reads its whole timeline again", () => {
+  const published = new Map();
+  const held = Array.from({ length: 90 }, (_, day) => ({ hourMs: day * DAY }));
+  for (let cycle = 1; cycle <= 6; cycle++) {
+    markChanged(new Map([["costs", published]]), { summaries: [], held });
+    for (const day of listDueDays(published, { fromDay: 0, toDay: 90 }, cycle, "list"))
+      published.set(day, { checkedMs: cycle, prices: "list" });
+  }
+  expect([published.size, Math.min(...Array.from(published.values(), ({ checkedMs }) => checkedMs))]).toEqual([90, 4]);
 });

@@ -102,7 +102,11 @@ function findStaleReads(view: TablesView<Options>): Map<Table, StaleRead[]> {
   // An older run has been judged already, and matters again only to say whether its finding goes on.
   const followed = new Set([...view.open, ...walk(view.open, "outputs").keys()]);
   const used = [...view.graph.tables.values()].filter(({ uses }) => uses.some((use) => view.isInBatch(use)));
-  const written = used.filter(({ uses }) => uses.some((use) => use.writtenMs && view.isInBatch(use)));
+  const written = used.filter(
+    ({ uses, writers }) =>
+      uses.some((use) => use.writtenMs && view.isInBatch(use)) ||
+      writers.some(({ statement }) => view.isInBatch(statement.identity)),
+  );
   // A delay may begin in the batch's projects and reach any other. Further off, only the batch's own reads are new.
   const downstream = new Set([...followed, ...written, ...walk(written, "outputs").keys()]);
   for (const table of new Set([...used, ...downstream])) {

@@ -156,14 +156,14 @@ const KNOWN_PHRASE = new RegExp(
 
 /** Where masked SQL compares with a value, or lists values. */
 const VALUE_PLACES =
-  /(?:[=<>]|\b(?:like|between)\b)\s*[\w.?`-]+|\bin\s*\((?!\s*(?:select|with)\b)[^()]*|\bvalues\s*\([^;]*/gi;
+  /(?:[=<>]|\blike\b|\bbetween\b(?:\s*\S{1,200}\s+and\b)?)[\s(]{0,20}(?:`[^`]{0,200}`|[\w.?-]+)|\bin\s*(?:unnest\s*)?\((?!\s*(?:select|with)\b)[^()]*|\bvalues\s*\([^;]*/gi;
 
 /**
  * Whether a query failed on a value with no quotes, as in `WHERE name = Smith`. BigQuery takes it for a column, and does
  * not find it. A column that has gone is nearly always in some other place in the query too.
  */
 export function failedOnBareValue(message = "", query = ""): boolean {
-  const name = /^(?:Query error: )?Unrecognized name: (\w+)/.exec(message)?.[1];
+  const name = /^(?:Query error: )?Unrecognized name: `?(\w+)/.exec(message)?.[1];
   const word = name && new RegExp(String.raw`\b${name.slice(0, MAX_MESSAGE_LENGTH)}\b`, "i");
   return !!word && word.test(query) && !word.test(maskSql(query).masked.replace(VALUE_PLACES, " "));
 }

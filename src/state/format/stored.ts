@@ -22,7 +22,7 @@ export type StoredRecord =
   | [
       kind: "published-days",
       destination: string,
-      [day: number, { hash: string; versionMs: number; checkedMs?: number; prices?: string }][],
+      [day: number, { hash: string; versionMs: number; checkedMs?: number; changed?: boolean; prices?: string }][],
     ]
   | [kind: "message", destination: string, StoredMessage]
   | [kind: "read", scope: string, { sinceMs: number; untilMs: number }]

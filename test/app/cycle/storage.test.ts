@@ -45,6 +45,10 @@ function jobsOf(project, n) {
     mart: () => [task(4, "mart.core.sales", "lake.raw.orders", n > 19 ? "id, day, total" : "id, day", costly)],
     bi: () => [
       task(6, "bi.views.board", "mart.core.sales"),
+      job(7, "UPDATE `lake.raw.orders` SET seen = TRUE WHERE TRUE", "lake.raw.orders", {
+        statement_type: "UPDATE",
+        destination_table: "lake.raw.orders",
+      }),
       // One comes back now and then, and the other has a generated name.
       ...(n % 5 === 0 ? [job(9, "SELECT id FROM `mart.core.sales`", "mart.core.sales")] : []),
       job(10, `SELECT c${n * 7919} FROM \`bi.views.board\``, "bi.views.board"),
@@ -164,6 +168,6 @@ describe("a state of which one project is expanded at a time", async () => {
       clock: virtualClock(),
       maxExpanded: 0,
     });
-    expect([summary.errors, summary.jobsRead, store.objects.size]).toEqual([[], 16, 0]);
+    expect([summary.errors, summary.jobsRead, store.objects.size]).toEqual([[], 19, 0]);
   });
 });

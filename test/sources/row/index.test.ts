@@ -190,11 +190,22 @@ describe("a name that BigQuery does not recognize", () => {
     "UPDATE crm.people SET seen = TRUE WHERE name NOT IN (smith, jones) -- smith",
     "INSERT crm.people (day, name) VALUES (CURRENT_DATE(), smith), (NULL, jones)",
     "EXECUTE IMMEDIATE 'SELECT id FROM crm.people WHERE name = smith'",
+    "SELECT id FROM crm.people WHERE name BETWEEN 'A' AND smith",
+    "SELECT id FROM crm.people WHERE name IN UNNEST([smith, jones])",
+    "SELECT id FROM crm.people WHERE name = (smith)",
   ])("is masked as a value, with the same fingerprint, in %s", (query) => {
     const job = decodeRow(row({ query, error_result }));
     expect(JSON.stringify(job)).not.toMatch(/smith|jones/i);
     expect(job.error.message).toBe("Unrecognized name: ? at [1:40]");
     expect(identify(job).fingerprint).toBe(identify(decodeRow(row({ query }))).fingerprint);
+  });
+
+  it("is masked as a value in backticks", () => {
+    const query = "SELECT id FROM crm.people WHERE name = `Smith Jones`";
+    const message = "Unrecognized name: `Smith Jones` at [1:40]";
+    expect(JSON.stringify(decodeRow(row({ query, error_result: { ...error_result, message } })))).not.toMatch(
+      /smith|jones/i,
+    );
   });
 
   it.each([
