@@ -15,7 +15,7 @@ import { type Store, loadState } from "../state/index.js";
 import { takeLease } from "../state/lease.js";
 import { readSentDigests } from "../state/sent-digests.js";
 import { allSilences } from "../state/silences.js";
-import { readCostRows } from "../usage/cost-rows.js";
+import { readBoundedRows } from "../usage/bounded-rows.js";
 import type { DayRange } from "../usage/days.js";
 import { daysOfMonthCost, readMonth } from "../usage/month.js";
 
@@ -88,8 +88,8 @@ async function readFacts(config: Config, store: Store, askedMs: number, mayGoBac
     rules: config.registry.rules,
     tracked: engine.ledger.entries(),
     savings: savingsLog.savings,
-    costs: readCostRows(engine.usage, weeks(engine), config),
-    month: readMonth(engine.usage, calendar.dayOf(endOf(engine) - 1), endOf(engine), config),
+    costs: readBoundedRows(engine.usage, weeks(engine), config),
+    month: readMonth(engine.usage, calendar.dayOf(endOf(engine) - 1), endOf(engine), config, readBoundedRows),
     budgets: config.budgets,
     catalog: engine,
     history: historyOf(engine),

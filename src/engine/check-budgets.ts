@@ -1,6 +1,7 @@
 // Runs the rules whose subject is a budget. A budget spans projects, so this follows the batches of all of them.
 import { calendarIn, isoDay, startOfDay } from "../base/calendar.js";
 import { shortHash } from "../base/hash.js";
+import { readBoundedRows } from "../usage/bounded-rows.js";
 import { type BudgetUse, measureBudgets } from "../usage/budgets.js";
 import { type DayRange, monthOf } from "../usage/days.js";
 import { daysOfMonthCost, readMonth } from "../usage/month.js";
@@ -48,7 +49,7 @@ export function checkBudgets(
   const context = createContext(state, settings, { untilMs: nowMs, summaries: [] });
   const { calendar } = context;
   const today = calendar.dayOf(nowMs);
-  const current = readMonth(state.usage, today, nowMs, settings);
+  const current = readMonth(state.usage, today, nowMs, settings, readBoundedRows);
   // The last jobs of a month are read in the next one.
   const ended =
     today - current.range.fromDay < DAYS_AFTER_MONTH

@@ -2,7 +2,8 @@
 import type { Calendar } from "../base/calendar.js";
 import { type EngineState, readUntilMs } from "../engine/state.js";
 import type { GraphStep } from "../tables/table.js";
-import { type CostRow, type CostSettings, readCostRows } from "../usage/cost-rows.js";
+import { readBoundedRows } from "../usage/bounded-rows.js";
+import type { CostRow, CostSettings } from "../usage/cost-rows.js";
 import type { DayRange } from "../usage/days.js";
 import { listParts } from "../usage/history/history.js";
 import { findWorkloadId } from "../workloads/catalog.js";
@@ -39,7 +40,7 @@ export function readBills(state: EngineState, days: DayRange, settings: CostSett
     bill.baselineUsd += baselineUsd;
     if (holds) bill.heldUsd += heldUsd;
   }
-  const rows = days.toDay > days.fromDay ? readCostRows(state.usage, days, settings) : [];
+  const rows = days.toDay > days.fromDay ? readBoundedRows(state.usage, days, settings) : [];
   const covered = new Set(
     rows.flatMap(({ key, cost }) => (cost.timelineUsd > 0 && key.reservation ? key.reservation : [])),
   );

@@ -27,10 +27,16 @@ export function daysOfMonthCost(day: number, nowMs: number, calendar: Calendar):
   };
 }
 
-export function readMonth(usage: UsageHistory, day: number, nowMs: number, settings: CostSettings): MonthCost {
+export function readMonth(
+  usage: UsageHistory,
+  day: number,
+  nowMs: number,
+  settings: CostSettings,
+  readRows: typeof readCostRows = readCostRows,
+): MonthCost {
   const calendar = calendarIn(settings.timeZone);
   const [range, today, firstDay] = [monthOf(day), calendar.dayOf(nowMs), usage.firstDay ?? Infinity];
-  const read = readCostRows(usage, daysOfMonthCost(day, nowMs, calendar), settings);
+  const read = readRows(usage, daysOfMonthCost(day, nowMs, calendar), settings);
   // At midnight the new day has not begun, even if the state holds jobs of it.
   const rows = nowMs > startOfDay(today, calendar) ? read : read.filter((row) => row.day < today);
   const isUnderWay = includesDay(range, today) && firstDay < today;

@@ -79,7 +79,7 @@ export function limitRows(
 
 /** In one day of all projects together, though each has the second number while there are few. */
 const [MAX_STATEMENTS_IN_DAY, MIN_STATEMENTS_IN_DAY] = [3000, 400];
-const FEW_PROJECTS = 25;
+export const FEW_PROJECTS = 25;
 /** However many projects there are, a statement that costs this much in a day has room. The bill bounds their number. */
 const NOTABLE_USD = 1;
 

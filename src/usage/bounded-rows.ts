@@ -1,0 +1,54 @@
+// Prices the history of usage for the scheduled function, in which a month of a large organization's rows would not fit.
+import { groupBy } from "../base/collections.js";
+import { sumOf } from "../base/statistics.js";
+import { addTotals, noTotals } from "../workloads/history/totals.js";
+import { type LabelSettings, labelsIn, listExactLabels, listSelectors, toLabelSet } from "../workloads/label-set.js";
+import { type CostRow, type CostSettings, readCostRows } from "./cost-rows.js";
+import { sumCosts } from "./cost.js";
+import { type DayRange, daysBetween } from "./days.js";
+import type { UsageHistory } from "./history/history.js";
+import { FEW_PROJECTS } from "./history/limit-rows.js";
+import { type UsageKey, idOfKey } from "./history/table.js";
+
+const MAX_ROWS_IN_DAY = 3000;
+/** A day is priced together with its neighbours, so fewer would repeat more work. */
+const DAYS_AT_A_TIME = 3;
+
+/** The cheaper rows of a day keep only their reservation and what a budget or a digest selects by. */
+function combineCheapest(rows: readonly CostRow[], settings: LabelSettings, maxRows: number): CostRow[] {
+  const [selectors, labels] = [listSelectors(settings), listExactLabels(settings)];
+  const [byProject, byPrincipal, byWorkload] = (["project", "principal", "workload"] as const).map((field) =>
+    selectors.some((selector) => selector[field] !== undefined),
+  );
+  const coarsen = ({ project, region, principal, reservation, edition, ...key }: UsageKey): UsageKey => ({
+    ...{ region, reservation, edition, labels: toLabelSet(labelsIn(key.labels), (label) => labels.includes(label)) },
+    ...(byProject && { project }),
+    ...(byPrincipal && { principal }),
+    ...(byWorkload && { fingerprint: key.fingerprint, name: key.name }),
+  });
+  const ranked = rows.toSorted((a, b) => b.cost.usd - a.cost.usd);
+  const cheap = ranked.slice(maxRows).map((row) => ({ ...row, key: coarsen(row.key) }));
+  const combined = Array.from(groupBy(cheap, (row) => `${row.unassigned} ${idOfKey(row.key)}`).values(), (same) => ({
+    ...same[0],
+    totals: same.reduce((totals, row) => addTotals(totals, row.totals), noTotals()),
+    cost: sumCosts(same.map(({ cost }) => cost)),
+    baselineUsd: sumOf(same, ({ baselineUsd }) => baselineUsd),
+    heldUsd: sumOf(same, ({ heldUsd }) => heldUsd),
+  }));
+  return [...ranked.slice(0, maxRows), ...combined];
+}
+
+/** The rows of `readCostRows`, or for many projects fewer rows with the same sums. */
+export function readBoundedRows(
+  usage: UsageHistory,
+  range: DayRange,
+  settings: CostSettings & LabelSettings,
+  maxRows = MAX_ROWS_IN_DAY,
+): CostRow[] {
+  if (usage.scopes.size <= FEW_PROJECTS) return readCostRows(usage, range, settings);
+  return daysBetween(range.fromDay, range.toDay).flatMap((fromDay, i) => {
+    if (i % DAYS_AT_A_TIME > 0) return [];
+    const rows = readCostRows(usage, { fromDay, toDay: Math.min(range.toDay, fromDay + DAYS_AT_A_TIME) }, settings);
+    return [...groupBy(rows, ({ day }) => day).values()].flatMap((own) => combineCheapest(own, settings, maxRows));
+  });
+}
