@@ -160,6 +160,8 @@ export async function measureOrganization(folder) {
   // Nothing has been discovered yet, so the first of them searches every region, as one cycle in 24 does.
   const cycles = { "23:00, with the search of all regions": await measureHour(state, LAST_HOUR) };
   cycles["00:00, with the day's savings"] = await measureHour(state, FIRST_HOUR);
+  const budgets = [{ name: "All", usdPerMonth: 1e6 }];
+  cycles["01:00, with a budget"] = await measureHour(state, FIRST_HOUR + 1, { budgets });
   const [search, usual] = Object.values(cycles);
   const monthBytes = (730 * (search.bytes + 23 * usual.bytes)) / 24;
   return [
