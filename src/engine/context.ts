@@ -15,7 +15,7 @@ import { NO_COST } from "../usage/cost.js";
 import { type Pools, poolsOf, slotPoolId } from "../usage/pools.js";
 import type { Origin } from "../workloads/accounts.js";
 import type { Subject } from "../workloads/subject.js";
-import { type Batch, readIn } from "./batch.js";
+import type { Batch } from "./batch.js";
 import { indexWaits } from "./index-waits.js";
 import type { HourWaits } from "./jobs/state.js";
 import type { RuleError, SuppressedRise } from "./result.js";
@@ -59,7 +59,7 @@ function selectRules({ ledger }: EngineState, { registry }: Settings, columns: B
 export function createContext(state: EngineState, settings: Settings, batch: Batch): BatchContext {
   const { untilMs: nowMs, summaries, scope, columns } = batch;
   const calendar = calendarOf(settings);
-  const graph = lazy(() => buildGraph(state, calendar, nowMs, readIn(batch)));
+  const graph = lazy(() => buildGraph(state, calendar, nowMs));
   return {
     waitsIn: indexWaits(summaries, scope !== undefined),
     state,

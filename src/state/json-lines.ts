@@ -15,10 +15,10 @@ export function writeJsonLines(values: Iterable<unknown>): Buffer {
   // The part of a buffer that is never written takes no memory. Joining the members at the end would hold them twice.
   let body = Buffer.allocUnsafeSlow(0);
   let [size, length] = [0, 0];
-  function flush(overflow: string): void {
-    const member = gzipSync(Buffer.concat([chunk.subarray(0, length), Buffer.from(overflow)]), COMPRESSION);
+  function flush(text: Buffer | string): void {
+    const member = gzipSync(text, COMPRESSION);
     if (size + member.length > body.length) {
-      const larger = Buffer.allocUnsafeSlow(2 * size + member.length);
+      const larger = Buffer.allocUnsafeSlow(8 * size + member.length);
       body.copy(larger, 0, 0, size);
       body = larger;
     }
@@ -27,10 +27,12 @@ export function writeJsonLines(values: Iterable<unknown>): Buffer {
   }
   for (const value of values) {
     const text = `${JSON.stringify(value)}\n`;
-    if (length + Buffer.byteLength(text) <= CHUNK_BYTES) length += chunk.write(text, length);
-    else flush(text);
+    const bytes = Buffer.byteLength(text);
+    if (length > 0 && length + bytes > CHUNK_BYTES) flush(chunk.subarray(0, length));
+    if (bytes > CHUNK_BYTES) flush(text);
+    else length += chunk.write(text, length);
   }
-  flush("");
+  flush(chunk.subarray(0, length));
   return body.subarray(0, size);
 }
 

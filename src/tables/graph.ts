@@ -5,7 +5,6 @@ import { largest } from "../base/statistics.js";
 import { DAY } from "../base/units.js";
 import { stoppedAtMs } from "../detection/schedule.js";
 import type { Catalog } from "../workloads/catalog.js";
-import type { Located } from "../workloads/scope.js";
 import { isScriptTable } from "../workloads/statement-tables.js";
 import { type Statement, type Versions, workloadOf } from "../workloads/workload.js";
 import { logicalNameOf } from "./names.js";
@@ -26,13 +25,13 @@ export interface TableGraph {
 const hasSucceeded = ({ history }: Statement) =>
   history.outcomes.succeededMs !== undefined || history.hours.some(({ succeededMs }) => succeededMs !== undefined);
 
-function stepOf(versions: Versions, calendar: Calendar, isCached: (where: Located) => boolean): GraphStep {
+function stepOf(versions: Versions, calendar: Calendar, cachesWorkloads: boolean): GraphStep {
   const sorted = versions.length > 1 ? versions.toSorted((a, b) => a.lastMs - b.lastMs) : versions;
   const statement = sorted.at(-1) ?? versions[0];
   // A job that failed lists no tables, so an edit that has never worked keeps those of the version before.
   const { tables } = (versions.length > 1 ? sorted.findLast(hasSucceeded) : undefined) ?? statement;
   const workload = () => workloadOf(versions, calendar);
-  return { statement, tables, targets: [], workload: isCached(statement.identity) ? lazy(workload) : workload };
+  return { statement, tables, targets: [], workload: cachesWorkloads ? lazy(workload) : workload };
 }
 
 /** A scratch table that has more writers than this is shared by so many tasks that their times say nothing. */
@@ -77,13 +76,10 @@ function isRetired(step: GraphStep, { writtenMs, readMs }: Table, nowMs: number)
   return nowMs - Math.max(lastMs, readMs) > RECENT_MS && nowMs > stoppedAtMs(lastMs, step.workload().schedule);
 }
 
-/** `isCached` picks the projects whose workloads are kept once they are read. Their runs and days take twice the memory of the state. */
-export function buildGraph(
-  { statements, tableUses }: TableCatalog,
-  calendar: Calendar,
-  nowMs: number,
-  isCached: (where: Located) => boolean = () => false,
-): TableGraph {
+/** Past this, a workload is read anew each time: the runs and days of them all take twice the memory of the state. */
+const MAX_CACHED_STATEMENTS = 5000;
+
+export function buildGraph({ statements, tableUses }: TableCatalog, calendar: Calendar, nowMs: number): TableGraph {
   const tables = new Map<string, Table>();
   function tableOf(spelled: string): Table {
     const name = logicalNameOf(spelled);
@@ -104,7 +100,7 @@ export function buildGraph(
   const audited = [...statements.values()].filter(({ unaudited }) => !unaudited);
   const steps = new Map<string, GraphStep>();
   for (const [id, versions] of groupBy(audited, ({ workloadId }) => workloadId))
-    steps.set(id, stepOf(versions, calendar, isCached));
+    steps.set(id, stepOf(versions, calendar, statements.size <= MAX_CACHED_STATEMENTS));
   const all = [...steps.values()]
     .filter(({ statement }) => !isTest(statement.identity))
     .sort((a, b) => a.statement.lastMs - b.statement.lastMs);
