@@ -43,8 +43,12 @@ export async function* readJsonLines(body: Buffer): AsyncIterable<unknown> {
     .end(body)
     .setEncoding("utf8") as AsyncIterable<string>;
   for await (const chunk of text) {
-    const lines = (rest + chunk).split("\n");
-    rest = lines.pop() ?? "";
-    for (const line of lines) yield JSON.parse(line);
+    // Splitting `rest + chunk` would copy a long line once for each of its chunks.
+    const [first = "", ...starts] = chunk.split("\n");
+    rest += first;
+    for (const start of starts) {
+      yield JSON.parse(rest);
+      rest = start;
+    }
   }
 }
