@@ -56,6 +56,7 @@ export function trackTables(
     return untilMs >= nowMs && untilMs < nowMs + HOUR;
   };
   const isKnown = ({ writers }: Table) => !batch.scope || writers.every(isReadUpToNow);
+  const isInBatch = readIn(batch);
   const findings = groupBy(state.ledger.openFindings(), ({ rule }) => rule);
   for (const rule of rules) {
     const optionsOn = (table: Table) => optionsFor(rule, subjectOf(table), settings);
@@ -69,7 +70,7 @@ export function trackTables(
       calendar,
       newRuns,
       isKnown,
-      isInBatch: readIn(batch),
+      isInBatch,
       optionsOn,
     };
     trackWithTableRule(context, rule, view);

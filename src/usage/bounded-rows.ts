@@ -1,7 +1,7 @@
 // Prices the history of usage for the scheduled function, in which a month of a large organization's rows would not fit.
 import { groupBy } from "../base/collections.js";
 import { sumOf } from "../base/statistics.js";
-import { addTotals, noTotals } from "../workloads/history/totals.js";
+import { sumTotals } from "../workloads/history/totals.js";
 import { type LabelSettings, labelsIn, listExactLabels, listSelectors, toLabelSet } from "../workloads/label-set.js";
 import { type CostRow, type CostSettings, readCostRows } from "./cost-rows.js";
 import { sumCosts } from "./cost.js";
@@ -30,7 +30,7 @@ function combineCheapest(rows: readonly CostRow[], settings: LabelSettings, maxR
   const cheap = ranked.slice(maxRows).map((row) => ({ ...row, key: coarsen(row.key) }));
   const combined = Array.from(groupBy(cheap, (row) => `${row.unassigned} ${idOfKey(row.key)}`).values(), (same) => ({
     ...same[0],
-    totals: same.reduce((totals, row) => addTotals(totals, row.totals), noTotals()),
+    totals: sumTotals(same.map(({ totals }) => totals)),
     cost: sumCosts(same.map(({ cost }) => cost)),
     baselineUsd: sumOf(same, ({ baselineUsd }) => baselineUsd),
     heldUsd: sumOf(same, ({ heldUsd }) => heldUsd),

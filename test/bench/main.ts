@@ -33,8 +33,8 @@ console.log("| Measure | Baseline | Result | Target | Met |\n| --- | --- | --- |
 for (const name of names) {
   const folder = mkdtempSync(join(tmpdir(), "slotwatch-bench-"));
   try {
-    for (const { measure, baseline = "", result, target, met } of [await PARTS[name](folder)].flat()) {
-      console.log(`| ${[measure, baseline, result, target, met ? "yes" : "**no**"].join(" | ")} |`);
+    for (const { measure, baseline = "", result, target = "", met } of [await PARTS[name](folder)].flat()) {
+      console.log(`| ${[measure, baseline, result, target, target && (met ? "yes" : "**no**")].join(" | ")} |`);
     }
   } finally {
     rmSync(folder, { recursive: true, force: true });

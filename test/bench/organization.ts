@@ -182,8 +182,6 @@ export async function measureOrganization(folder) {
     {
       measure: "A month of its cycles, as modelled",
       result: formatUsd((monthBytes / TIB) * US_USD_PER_TIB),
-      target: "",
-      met: true,
     },
   ];
 }

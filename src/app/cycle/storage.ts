@@ -31,11 +31,9 @@ export function openStorage(store: Store, stored: StoredState, nowMs: number, gi
   const maxExpanded = given ?? Math.max(MAX_EXPANDED_STATEMENTS, state.engine.statements.size / MAX_STEPS);
   let last = stored.commit;
   const commit = async () => (last = await writeState(store, state, last, nowMs));
-  const listUnneeded = (isNeeded: Covers) =>
-    [...listExpandedParts(state)].filter(([, [one]]) => !isNeeded(one.identity));
 
   async function release(isNeeded: Covers): Promise<void> {
-    const unneeded = listUnneeded(isNeeded);
+    const unneeded = [...listExpandedParts(state)].filter(([, [one]]) => !isNeeded(one.identity));
     if (sumOf(unneeded, ([, statements]) => statements.length) <= maxExpanded / 2) return;
     await commit();
     compressParts(state, new Map(unneeded));

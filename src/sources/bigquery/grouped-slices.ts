@@ -80,7 +80,7 @@ export function createGroupedRead(client: Client, warn: (sentence: string, topic
     if (!first || !second) return members.map(() => undefined);
     const result = await readGroup(client, [first, second, ...rest], config, signal);
     if (result instanceof BigQueryError) {
-      if (isTemporary(result) || result.kind === "timeout") return members.map(() => undefined);
+      if (isTemporary(result)) return members.map(() => undefined);
       if (result.kind === "refused" || result.kind === "over-cap")
         warn(
           `A query of several projects failed, so fewer were read at a time, with more queries. ${result.message}`,

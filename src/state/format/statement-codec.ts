@@ -153,41 +153,25 @@ export function encodeStatement({
 }
 
 export function decodeStatement(stored: StoredStatement): Statement {
-  const {
-    identity,
-    unaudited,
-    workloadId,
-    firstMs,
-    lastMs,
-    reservation,
-    edition,
-    development,
-    script,
-    closedUntilMs,
-    outcomes,
-    traits,
-  } = stored;
-  const decodeRuns = (runs: readonly StoredRun[]) => runs.map((run) => decodeRun(run, traits));
-  const history = {
-    hours: stored.hours.map((hour) => ({ ...hour, sample: decodeRuns(hour.sample) })),
-    closedUntilMs,
-    detailed: decodeRuns(stored.detailed),
-    packed: decodePacked(stored.packed),
-    days: decodeDays(stored.days),
-    outcomes,
-  };
-  const tables = { ...stored.tables, reads: stored.tables.reads.map(shareTableName) };
+  const decodeRuns = (runs: readonly StoredRun[]) => runs.map((run) => decodeRun(run, stored.traits));
   return {
-    identity,
-    unaudited,
-    workloadId,
-    firstMs,
-    lastMs,
-    reservation,
-    edition,
-    development,
-    script,
-    tables,
-    history,
+    identity: stored.identity,
+    unaudited: stored.unaudited,
+    workloadId: stored.workloadId,
+    firstMs: stored.firstMs,
+    lastMs: stored.lastMs,
+    reservation: stored.reservation,
+    edition: stored.edition,
+    development: stored.development,
+    script: stored.script,
+    tables: { ...stored.tables, reads: stored.tables.reads.map(shareTableName) },
+    history: {
+      hours: stored.hours.map((hour) => ({ ...hour, sample: decodeRuns(hour.sample) })),
+      closedUntilMs: stored.closedUntilMs,
+      detailed: decodeRuns(stored.detailed),
+      packed: decodePacked(stored.packed),
+      days: decodeDays(stored.days),
+      outcomes: stored.outcomes,
+    },
   };
 }

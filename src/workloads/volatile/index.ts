@@ -1,5 +1,5 @@
 // Gives one identity to statements that differ only in volatile tokens, such as a random suffix or a numbered alias.
-import { append, groupBy } from "../../base/collections.js";
+import { append } from "../../base/collections.js";
 import { DAY, HOUR } from "../../base/units.js";
 import type { Origin } from "../accounts.js";
 import { type Catalog, SHORT_RETENTION_MS } from "../catalog.js";
@@ -8,7 +8,7 @@ import type { HourSummary } from "../hour-summary.js";
 import type { Identity } from "../identity.js";
 import type { Scope } from "../scope.js";
 import { findStub } from "../stubs.js";
-import { mergeHours } from "./merge-hours.js";
+import { mergeSameHours } from "./merge-hours.js";
 import {
   RETURN_MS,
   type Template,
@@ -166,8 +166,7 @@ export function resolveVolatile(catalog: TemplateCatalog, batch: readonly HourSu
     return { ...summary, identity: stable };
   });
   if (counts.size === 0) return { summaries, earlier };
-  const hours = groupBy(summaries, ({ identity, hourMs }) => `${identity.fingerprint} ${hourMs}`);
-  return { summaries: Array.from(hours.values(), mergeHours), earlier };
+  return { summaries: mergeSameHours(summaries), earlier };
 }
 
 export function forgetTemplates(

@@ -12,7 +12,7 @@ import { mergeShares } from "../shares.js";
 const lowest = <T>(items: readonly T[], idOf: (item: T) => string) => lowestRanked(items, 1, idOf)[0];
 
 /** Gives what `summarise` would have, had it known. The summaries must be of one hour, and share no job. */
-export function mergeHours(hours: readonly [HourSummary, ...HourSummary[]]): HourSummary {
+function mergeHours(hours: readonly [HourSummary, ...HourSummary[]]): HourSummary {
   if (hours.length === 1) return hours[0];
   const sampled = hours.flatMap((hour) => hour.sample.map((run) => ({ run, hour })));
   const sample = lowestRanked(sampled, SAMPLE_SIZE, ({ run }) => run.jobId);

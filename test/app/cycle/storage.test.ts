@@ -5,7 +5,7 @@ import { DAY, HOUR, MINUTE } from "../../../src/base/units.js";
 import { parseConfig } from "../../../src/config/index.js";
 import { findSavings } from "../../../src/savings/index.js";
 import { decodeRow } from "../../../src/sources/row/index.js";
-import { readState } from "../../../src/state/state.js";
+import { expandParts, readState } from "../../../src/state/state.js";
 import { groupOfOne, summarise } from "../../../src/workloads/hour-summary.js";
 import { day, memorySink, memoryStore, textOfState, virtualClock } from "../../rig/cycle.js";
 import { row, tableRef } from "../../rig/rows.js";
@@ -157,6 +157,13 @@ describe("a state of which one project is expanded at a time", async () => {
     await runUntil(days.slice(-1), 0, store);
     const statementsOf = (one) => recordsOf(one).filter((line) => /^\["(statement|stubs|account|table)"/.test(line));
     expect(statementsOf(store)).toEqual(statementsOf(whole.store));
+  });
+
+  it("is not called damaged when another cycle has replaced its parts", async () => {
+    const { store } = await runUntil([2]);
+    const { state, commit } = await readState(store, { maxExpanded: 0 });
+    await runUntil([3], undefined, store);
+    await expect(expandParts(store, state, commit, () => true)).rejects.toThrow("was changed by another process");
   });
 
   it("can be run dry, with nothing stored", async () => {
