@@ -22,7 +22,7 @@ function checkIn(state: EngineState, settings: Settings, builds: Builds, more: r
 export async function checkAgainstState(settings: Settings, store: Store, builds: Builds): Promise<CheckResult> {
   const calendar = calendarOf(settings);
   const { engine, failingSources } = await loadExistingState(store, {
-    calendar,
+    settings,
     days: (state) => daysOfBill(state, calendar, 1),
   });
   const warnings = failingSources.map(

@@ -2,7 +2,6 @@
 import { ServiceError, messageOf } from "../base/errors.js";
 import { MINUTE, plural } from "../base/units.js";
 import type { Config } from "../config/schema.js";
-import { calendarOf } from "../engine/settings.js";
 import { enqueue, settle } from "../notify/outbox.js";
 import { addReceipts } from "../notify/record.js";
 import { type Router, createRouter } from "../notify/router.js";
@@ -88,7 +87,7 @@ async function runWithLease(
   summary: CycleSummary,
 ) {
   const { store, sinks, nowMs, clock, maxExpanded } = cycle;
-  const stored = await readState(store, { calendar: calendarOf(given), maxExpanded });
+  const stored = await readState(store, { settings: given, maxExpanded });
   const { state } = stored;
   // Discovery may take half of the time, which leaves the rest for the projects that are already known.
   const searching = () => clock.timeout(Math.max(0, deadlines.readMs - clock.nowMs()) / 2);
@@ -99,8 +98,8 @@ async function runWithLease(
     searching,
   );
   summary.sources.push(...reports);
-  const storage = openStorage(store, stored, nowMs, maxExpanded);
-  const { commit, load } = storage;
+  const storage = openStorage(store, stored, config, nowMs, maxExpanded);
+  const { commit, selectDays } = storage;
   const cursors = new Map<string, DeliveryCursor>();
   for (const name of new Set([...Object.keys(config.destinations), ...state.outbox.queues.keys()])) {
     const cursor = await readProgress(store, name);
@@ -125,8 +124,8 @@ async function runWithLease(
   summary.errors.push(...listSourceErrors(summary.sources));
   summary.warnings.push(...checkDeadlines(state.engine, config));
   queueAlerts(state, config, router, { reads: summary.sources, caughtUp }, nowMs, clock.nowMs());
-  await queueCosts(state, config, source, load, clock.nowMs());
-  summary.warnings.push(...(await logSavings(state, config, load)));
+  await queueCosts(state, config, source, selectDays, clock.nowMs());
+  summary.warnings.push(...(await logSavings(state, config, selectDays)));
   const committed = await commit();
 
   summary.deliveries = await Promise.all(

@@ -76,7 +76,7 @@ async function readFacts(config: Config, store: Store, askedMs: number, mayGoBac
     return { fromDay: Math.min(week.fromDay, month.fromDay), toDay: Math.max(week.toDay, month.toDay) };
   }
   const { exists, engine, undelivered, failingSources, storedSilences, savingsLog } = await loadState(store, {
-    calendar,
+    settings: config,
     days,
   });
   if (!exists)

@@ -11,7 +11,7 @@ import { FILES_FEED, type Source } from "../sources/source.js";
 import type { State } from "../state/contents.js";
 import { readDailySavings } from "../state/daily-savings.js";
 import type { Store } from "../state/index.js";
-import { partsOfDays } from "../usage/history/history.js";
+import type { SelectDays } from "../usage/history/select-days.js";
 import { replay } from "./replay.js";
 import { loadExistingState } from "./stored-state.js";
 
@@ -32,7 +32,7 @@ const hashOf = ({ timeZone, pricing, deadlines, savings }: SavingsSettings) =>
 export async function logSavings(
   { savingsLog, engine, feeds }: State,
   settings: SavingsSettings,
-  load: (parts: readonly string[]) => Promise<void>,
+  selectDays: SelectDays,
 ): Promise<string[]> {
   try {
     const [isBehind, hasGaps] = [
@@ -41,8 +41,8 @@ export async function logSavings(
     ];
     if (isBehind) delete savingsLog.daily;
     if (!isBehind || hasGaps) return [];
-    await load(partsOfDays(engine.usage, daysOfBill(engine, calendarOf(settings), 3)));
-    const result = updateSavingsLog(savingsLog, engine, settings);
+    const usage = await selectDays([daysOfBill(engine, calendarOf(settings), 3)]);
+    const result = updateSavingsLog(savingsLog, { ...engine, usage }, settings);
     if (engine.statements.size > LARGE_STATEMENTS)
       savingsLog.daily = { settings: hashOf(settings), json: JSON.stringify(result) };
     return [];
@@ -59,7 +59,7 @@ export async function savingsOfState(settings: SavingsSettings, store: Store): P
   }
   const calendar = calendarOf(settings);
   const { engine, feeds } = await loadExistingState(store, {
-    calendar,
+    settings,
     days: (state) => daysOfBill(state, calendar, 1),
   });
   return findSavings(engine, settings, listUnreadSources(feeds, settings));

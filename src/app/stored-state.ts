@@ -2,11 +2,11 @@
 import { InputError } from "../base/errors.js";
 import type { Finding } from "../findings/finding.js";
 import { type Snapshot, type Store, loadState } from "../state/index.js";
-import type { UsageRequest } from "../state/state.js";
+import type { ReadRequest } from "../state/state.js";
 
 /** A mistyped location must not look like a state with nothing wrong in it. */
-export async function loadExistingState(store: Store, usage?: UsageRequest): Promise<Snapshot> {
-  const snapshot = await loadState(store, usage);
+export async function loadExistingState(store: Store, request?: ReadRequest): Promise<Snapshot> {
+  const snapshot = await loadState(store, request);
   if (snapshot.exists) return snapshot;
   throw new InputError(
     `There is no state in ${store.location}. \`slotwatch run\` writes it, and --state or SLOTWATCH_STATE says where it is.`,

@@ -40,7 +40,7 @@ function splitWrongMatches({ state, calendar }: BatchContext, all: VersionsById,
 }
 
 /** Gives a statement the runs of a one-off that was one of its variants. The stub stays, so that no run is added twice. */
-function takeRunsOfStub(statement: Statement, [, , ...cells]: Stub): void {
+function takeRunsOfStub(statement: Statement, [, , , ...cells]: Stub): void {
   const packed = Int32Array.from(cells);
   const runs = readPastRuns({ ...emptyHistory(), packed }, "").runs(Infinity);
   if (runs.length === 0) return;
@@ -77,7 +77,7 @@ function joinVariants(
     state.aliases.set(fingerprint, { fingerprint: statement.identity.fingerprint, lastMs: nowMs });
     const stub = findStub(state.stubs, statement.identity, fingerprint);
     if (!stub) continue;
-    const block = Math.floor(((stub[1] ?? 0) * RUNS_PER_DAY) / 24);
+    const block = Math.floor((stub[2] * RUNS_PER_DAY) / 24);
     if (!sampled.has(block)) takeRunsOfStub(statement, stub);
     sampled.add(block);
     if (fingerprint !== id && !all.has(fingerprint)) events.push(...state.ledger.merge(fingerprint, id, nowMs));

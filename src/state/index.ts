@@ -9,7 +9,7 @@ import { systemClock } from "./clock.js";
 import type { State } from "./contents.js";
 import { readProgress } from "./progress.js";
 import { type StoredSilences, readSilences } from "./silences.js";
-import { PARTS_FOLDER, type UsageRequest, readState } from "./state.js";
+import { PARTS_FOLDER, type ReadRequest, readState } from "./state.js";
 import { folderStore } from "./stores/folder.js";
 import { type Store, jsonBody, withRetries } from "./stores/store.js";
 
@@ -39,8 +39,8 @@ export interface Snapshot {
 }
 
 /** The state as the last cycle left it, for read-only use. It needs no lease. */
-export async function loadState(store: Store, usage?: UsageRequest): Promise<Snapshot> {
-  const { state, commit } = await readState(store, usage);
+export async function loadState(store: Store, request?: ReadRequest): Promise<Snapshot> {
+  const { state, commit } = await readState(store, request);
   const undelivered: Undelivered[] = [];
   for (const [destination, messages] of state.outbox.queues) {
     const { progress } = await readProgress(store, destination);

@@ -1,5 +1,6 @@
 // Reads and writes gzipped JSON lines, without ever holding their whole text in memory.
 import { createGunzip, gzipSync } from "node:zlib";
+import { sumOf } from "../base/statistics.js";
 import { MIB } from "../base/units.js";
 
 const CHUNK_BYTES = MIB;
@@ -10,22 +11,18 @@ export const COMPRESSION = { level: 4 };
 /** A new one for each of thousands of small parts would set off a full garbage collection every few dozen. */
 const chunk = Buffer.alloc(CHUNK_BYTES);
 
-/** A gzip file may have many members, so each megabyte of text is compressed by itself. */
-export function writeJsonLines(values: Iterable<unknown>): Buffer {
-  // The part of a buffer that is never written takes no memory. Joining the members at the end would hold them twice.
-  let body = Buffer.allocUnsafeSlow(0);
-  let [size, length] = [0, 0];
+/**
+ * A gzip file may have many members, so each megabyte of text is compressed by itself. `listValues` can ask for the
+ * size so far.
+ */
+export function writeJsonLines(listValues: (countBytes: () => number) => Iterable<unknown>): Buffer {
+  const members: Buffer[] = [];
+  let length = 0;
   function flush(text: Buffer | string): void {
-    const member = gzipSync(text, COMPRESSION);
-    if (size + member.length > body.length) {
-      const larger = Buffer.allocUnsafeSlow(8 * size + member.length);
-      body.copy(larger, 0, 0, size);
-      body = larger;
-    }
-    size += member.copy(body, size);
+    members.push(gzipSync(text, COMPRESSION));
     length = 0;
   }
-  for (const value of values) {
+  for (const value of listValues(() => sumOf(members, (member) => member.length))) {
     const text = `${JSON.stringify(value)}\n`;
     const bytes = Buffer.byteLength(text);
     if (length > 0 && length + bytes > CHUNK_BYTES) flush(chunk.subarray(0, length));
@@ -33,7 +30,7 @@ export function writeJsonLines(values: Iterable<unknown>): Buffer {
     else length += chunk.write(text, length);
   }
   flush(chunk.subarray(0, length));
-  return body.subarray(0, size);
+  return Buffer.concat(members);
 }
 
 /** Node's readline is not used, since it also ends a line at U+2028, which JSON leaves unescaped. */

@@ -1,4 +1,4 @@
-// Turns the records of the state into one stored object, and back: a header with the format, then a record on each line.
+// Turns the records of the state into stored objects, and back. An object has a header with the format, then a record on each line.
 import { calendarIn } from "../base/calendar.js";
 import { ServiceError, messageOf } from "../base/errors.js";
 import { FORMAT_VERSION, type Migration, type StoredRecord } from "./format/stored.js";
@@ -7,13 +7,18 @@ import { migrationFrom } from "./migrations/index.js";
 
 const FORMAT = "slotwatch-state";
 
-function* withHeader(records: Iterable<StoredRecord>): Iterable<unknown> {
-  yield { format: FORMAT, version: FORMAT_VERSION };
-  yield* records;
-  yield ["end"] satisfies StoredRecord;
+/** As many objects as it takes to keep each near `maxBytes`. Each is made only when it is asked for. */
+export function* writeRecords(records: Iterable<StoredRecord>, maxBytes: number): Iterable<Buffer> {
+  const rest = records[Symbol.iterator]();
+  let next = rest.next();
+  do {
+    yield writeJsonLines(function* (countBytes) {
+      yield { format: FORMAT, version: FORMAT_VERSION };
+      for (; !next.done && countBytes() < maxBytes; next = rest.next()) yield next.value;
+      yield ["end"] satisfies StoredRecord;
+    });
+  } while (!next.done);
 }
-
-export const writeRecords = (records: Iterable<StoredRecord>): Buffer => writeJsonLines(withHeader(records));
 
 export const damaged = (path: string, why: string): ServiceError =>
   new ServiceError(

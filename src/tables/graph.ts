@@ -76,6 +76,13 @@ function isRetired(step: GraphStep, { writtenMs, readMs }: Table, nowMs: number)
   return nowMs - Math.max(lastMs, readMs) > RECENT_MS && nowMs > stoppedAtMs(lastMs, step.workload().schedule);
 }
 
+/** Most of the graph's lists have one or two items, and `push` makes room for seventeen. */
+function plus<T>(list: T[], item: T): T[] {
+  if (list.length < 4) return list.toSpliced(list.length, 0, item);
+  list.push(item);
+  return list;
+}
+
 /** Past this, a workload is read anew each time: the runs and days of them all take twice the memory of the state. */
 const MAX_CACHED_STATEMENTS = 5000;
 
@@ -92,7 +99,7 @@ export function buildGraph({ statements, tableUses }: TableCatalog, calendar: Ca
   }
   for (const use of tableUses.values()) {
     const table = tableOf(use.table);
-    table.uses.push(use);
+    table.uses = plus(table.uses, use);
     table.writtenMs = Math.max(table.writtenMs, use.writtenMs ?? 0);
     table.readMs = Math.max(table.readMs, use.readMs ?? 0);
   }
@@ -117,14 +124,14 @@ export function buildGraph({ statements, tableUses }: TableCatalog, calendar: Ca
     const chain = new Set([last]);
     for (const step of chain) {
       if (target && !step.targets.includes(target)) {
-        step.targets.push(target);
-        target.writers.push(step);
+        step.targets = plus(step.targets, target);
+        target.writers = plus(target.writers, step);
       }
       for (const name of step.tables.reads) {
         const input = isScratch(name) ? undefined : tableOf(name);
         if (!input) for (const writer of findScratchWriters(name, step) ?? []) chain.add(writer);
-        else if (input !== target && input.readers.at(-1) !== step) input.readers.push(step);
-        if (input && target) target.inputs.push(input);
+        else if (input !== target && input.readers.at(-1) !== step) input.readers = plus(input.readers, step);
+        if (input && target) target.inputs = plus(target.inputs, input);
       }
     }
   }
@@ -144,8 +151,8 @@ export function buildGraph({ statements, tableUses }: TableCatalog, calendar: Ca
     const remembered = last.flatMap(({ inputs = [], writtenMs }) => (writtenMs === table.writtenMs ? inputs : []));
     const inputs = new Set([...table.inputs, ...remembered.filter((name) => !isScratch(name)).map(tableOf)]);
     inputs.delete(table);
-    table.inputs.splice(0, Infinity, ...inputs);
-    for (const input of inputs) input.outputs.push(table);
+    table.inputs = [...inputs];
+    for (const input of inputs) input.outputs = plus(input.outputs, table);
   }
   return { tables, steps, get: (name) => tables.get(logicalNameOf(name)) };
 }

@@ -16,7 +16,7 @@ export interface GraphStep {
   readonly statement: Statement;
   readonly tables: StatementTables;
   /** The tables that it builds, itself or by way of a scratch table. Empty when it only reads. */
-  readonly targets: Table[];
+  targets: Table[];
   workload(): Workload;
 }
 
@@ -24,13 +24,13 @@ export interface GraphStep {
 export interface Table {
   /** `project.dataset.table`. */
   readonly name: string;
-  readonly writers: GraphStep[];
+  writers: GraphStep[];
   /** Without its own writers and its tests. */
-  readonly readers: GraphStep[];
+  readers: GraphStep[];
   /** The tables that it is built from, and those that are built from it. */
-  readonly inputs: Table[];
-  readonly outputs: Table[];
-  readonly uses: TableUse[];
+  inputs: Table[];
+  outputs: Table[];
+  uses: TableUse[];
   /** The end of the last job that wrote it, and of the last that read it. Zero when none is known. */
   writtenMs: number;
   readMs: number;

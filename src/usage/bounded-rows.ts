@@ -1,18 +1,16 @@
 // Prices the history of usage for the scheduled function, in which a month of a large organization's rows would not fit.
-import { groupBy } from "../base/collections.js";
+import { flatten, groupBy } from "../base/collections.js";
 import { sumOf } from "../base/statistics.js";
 import { sumTotals } from "../workloads/history/totals.js";
 import { type LabelSettings, labelsIn, listExactLabels, listSelectors, toLabelSet } from "../workloads/label-set.js";
-import { type CostRow, type CostSettings, readCostRows } from "./cost-rows.js";
+import { type CostRow, type CostSettings, priceEachDay, readCostRows } from "./cost-rows.js";
 import { sumCosts } from "./cost.js";
-import { type DayRange, daysBetween } from "./days.js";
+import type { DayRange } from "./days.js";
 import type { UsageHistory } from "./history/history.js";
 import { FEW_PROJECTS } from "./history/limit-rows.js";
 import { type UsageKey, idOfKey } from "./history/table.js";
 
 const MAX_ROWS_IN_DAY = 3000;
-/** A day is priced together with its neighbours, so fewer would repeat more work. */
-const DAYS_AT_A_TIME = 3;
 
 /** The cheaper rows of a day keep only their reservation and what a budget or a digest selects by. */
 function combineCheapest(rows: readonly CostRow[], settings: LabelSettings, maxRows: number): CostRow[] {
@@ -27,9 +25,10 @@ function combineCheapest(rows: readonly CostRow[], settings: LabelSettings, maxR
     ...(byWorkload && { fingerprint: key.fingerprint, name: key.name }),
   });
   const ranked = rows.toSorted((a, b) => b.cost.usd - a.cost.usd);
-  const cheap = ranked.slice(maxRows).map((row) => ({ ...row, key: coarsen(row.key) }));
-  const combined = Array.from(groupBy(cheap, (row) => `${row.unassigned} ${idOfKey(row.key)}`).values(), (same) => ({
+  const cheap = groupBy(ranked.slice(maxRows), ({ unassigned, key }) => `${unassigned} ${idOfKey(coarsen(key))}`);
+  const combined = Array.from(cheap.values(), (same) => ({
     ...same[0],
+    key: coarsen(same[0].key),
     totals: sumTotals(same.map(({ totals }) => totals)),
     cost: sumCosts(same.map(({ cost }) => cost)),
     baselineUsd: sumOf(same, ({ baselineUsd }) => baselineUsd),
@@ -46,9 +45,5 @@ export function readBoundedRows(
   maxRows = MAX_ROWS_IN_DAY,
 ): CostRow[] {
   if (usage.scopes.size <= FEW_PROJECTS) return readCostRows(usage, range, settings);
-  return daysBetween(range.fromDay, range.toDay).flatMap((fromDay, i) => {
-    if (i % DAYS_AT_A_TIME > 0) return [];
-    const rows = readCostRows(usage, { fromDay, toDay: Math.min(range.toDay, fromDay + DAYS_AT_A_TIME) }, settings);
-    return [...groupBy(rows, ({ day }) => day).values()].flatMap((own) => combineCheapest(own, settings, maxRows));
-  });
+  return flatten(Array.from(priceEachDay(usage, range, settings), (rows) => combineCheapest(rows, settings, maxRows)));
 }

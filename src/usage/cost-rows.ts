@@ -1,7 +1,7 @@
 // Prices the history of usage for some days. `top`, the report, the digest and budgets all sum these rows, so they agree.
-import { type Calendar, calendarIn, startOfDay } from "../base/calendar.js";
-import { append, groupBy } from "../base/collections.js";
-import { sum, sumOf } from "../base/statistics.js";
+import { calendarIn, startOfDay } from "../base/calendar.js";
+import { append, flatten, groupBy, lazy, mapDefined } from "../base/collections.js";
+import { sumOf } from "../base/statistics.js";
 import { HOUR } from "../base/units.js";
 import type { HeldHour } from "../reservations/held.js";
 import { adminKey } from "../reservations/id.js";
@@ -12,9 +12,17 @@ import type { Matchable } from "../workloads/matcher.js";
 import { scopeKey } from "../workloads/scope.js";
 import { type Charge, type HourUse, shareBill } from "./bill.js";
 import { type Cost, NO_COST } from "./cost.js";
-import { type DayRange, includesDay } from "./days.js";
+import type { DayRange } from "./days.js";
 import { type UsageHistory, partsOfDays, readPart, withEdition } from "./history/history.js";
-import { HOURS_BEFORE, type UsageKey, type UsageRow, type UsageTable, mergeTables, rowsOf } from "./history/table.js";
+import {
+  HOURS_BEFORE,
+  HOUR_COUNT,
+  type UsageKey,
+  type UsageRow,
+  type UsageTable,
+  mergeTables,
+  rowsOf,
+} from "./history/table.js";
 import { type Pricing, ownUsePrice } from "./prices.js";
 import { type Rates, priceTotals, ratesAt } from "./pricing.js";
 
@@ -37,7 +45,6 @@ export interface CostSettings {
 
 /** A row of a table, with the share of its slot time that a timeline covers. */
 interface Covered extends UsageRow {
-  readonly day: number;
   covered: number;
 }
 
@@ -52,39 +59,54 @@ export function readTables(usage: UsageHistory, parts: readonly string[], { from
   return Array.from(groupBy(tables, ({ day, keys }) => `${day} ${scopeKey(keys[0] ?? {})}`).values(), mergeTables);
 }
 
+type UsesIn = (hourMs: number, reservation: string) => readonly HourUse<Covered>[];
+
 /**
- * By hour and reservation. A row has only the hours in which it ran, so it is spread over those as its whole table's
- * use was.
+ * The rows of one day's tables, and their uses of each reservation. A row has only the hours in which it ran, so it is
+ * spread over those as its whole table's use was.
  */
-function indexUses(tables: readonly (readonly [UsageTable, Covered[]])[], calendar: Calendar) {
-  const index = new Map<string, [HourUse<Covered>, ...HourUse<Covered>[]]>();
-  for (const [{ day, slotMsByHour }, rows] of tables) {
-    const firstHour = numberOf(startOfDay(day, calendar)) - HOURS_BEFORE;
-    for (const row of rows) {
-      const { key, totals, hours, slots } = row;
-      const all = hours === 0 ? [] : (slotMsByHour[key.reservation ?? ""] ?? []);
-      const weights = all.map((slotMs, hour) => (hours & (1 << hour) ? slotMs : 0));
-      const [whole, runs] = [sum(weights), Math.max(1, countRuns(totals))];
-      weights.forEach((weight, hour) => {
-        if (weight === 0) return;
-        const share = weight / whole;
-        const use = { row, slotMs: share * totals.slotMs, runs: share * runs, slots: Math.max(1, slots / runs) };
-        append(index, `${firstHour + hour} ${key.reservation?.toLowerCase()}`, use);
-      });
+function readDay(tables: readonly UsageTable[], startMs: number): { rows: Covered[]; usesIn: UsesIn } {
+  const spread = tables.map((table) => ({
+    slotMsByHour: table.slotMsByHour,
+    rows: rowsOf(table).map(({ key, totals, slots, hours }): Covered => ({ key, totals, slots, hours, covered: 0 })),
+  }));
+  const byReservation = lazy(() => {
+    const index = new Map<string, [Weighted, ...Weighted[]]>();
+    for (const { slotMsByHour, rows } of spread) {
+      for (const row of rows) {
+        const reservation = row.key.reservation ?? "";
+        const weights = slotMsByHour[reservation] ?? [];
+        const whole = weights.reduce((total, slotMs, hour) => (row.hours & (1 << hour) ? total + slotMs : total), 0);
+        if (whole) append(index, reservation.toLowerCase(), { row, weights, whole });
+      }
     }
+    return index;
+  });
+  function usesIn(hourMs: number, reservation: string): HourUse<Covered>[] {
+    const hour = numberOf(hourMs) - numberOf(startMs) + HOURS_BEFORE;
+    if (hour < 0 || hour >= HOUR_COUNT) return [];
+    return mapDefined(byReservation().get(reservation.toLowerCase()) ?? [], ({ row, weights, whole }) => {
+      const share = row.hours & (1 << hour) ? (weights[hour] ?? 0) / whole : 0;
+      if (share === 0) return undefined;
+      const runs = Math.max(1, countRuns(row.totals));
+      return { row, slotMs: share * row.totals.slotMs, runs: share * runs, slots: Math.max(1, row.slots / runs) };
+    });
   }
-  return (hourMs: number, reservation: string): readonly HourUse<Covered>[] =>
-    index.get(`${numberOf(hourMs)} ${reservation.toLowerCase()}`) ?? [];
+  return { rows: flatten(spread.map(({ rows }) => rows)), usesIn };
+}
+
+interface Weighted {
+  readonly row: Covered;
+  /** By hour, and their sum over the row's hours. */
+  readonly weights: readonly number[];
+  readonly whole: number;
 }
 
 /** More of a day's autoscaled slots than this, in hours with no watched job near, shows that other projects use them. */
 const UNWATCHED_SHARE = 0.05;
 
-function chargeHours(
-  hours: readonly HeldHour[],
-  usesIn: ReturnType<typeof indexUses>,
-  pricing: Pricing,
-): Charge<Covered>[] {
+/** One day's hours of one admin project and edition. It notes in each row how much of it they cover. */
+function* chargeHours(hours: readonly HeldHour[], usesIn: UsesIn, pricing: Pricing): Iterable<Charge<Covered>[]> {
   // Slots that were raised at the end of an hour are held into the next.
   const usesNear = (hourMs: number, id: string) => {
     const uses = usesIn(hourMs, id);
@@ -99,88 +121,89 @@ function chargeHours(
     const [aloneMs, allMs] = [alone, own].map((some) => sumOf(some, ({ autoscaleSlotMs }) => autoscaleSlotMs));
     if ((aloneMs ?? 0) > UNWATCHED_SHARE * (allMs ?? 0)) shared.add(id);
   }
-  for (const { hourMs, id } of scaled)
-    for (const { row, slotMs } of usesIn(hourMs, id)) row.covered += slotMs / row.totals.slotMs;
-  return hours.flatMap((hour) =>
-    shareBill(hour, (id) => ({ uses: usesNear(hour.hourMs, id), isShared: shared.has(id) }), pricing),
-  );
+  for (const hour of hours) {
+    const useOf = (id: string) => {
+      const uses = usesNear(hour.hourMs, id);
+      for (const { row, slotMs } of uses) if (slotMs) row.covered += slotMs / row.totals.slotMs;
+      return { uses, isShared: shared.has(id) };
+    };
+    yield shareBill(hour, useOf, pricing);
+  }
 }
 
-function rowOfCharges(day: number, hour: HeldHour, charges: readonly [Charge<Covered>, ...Charge<Covered>[]]): CostRow {
-  const [{ to, reservation }] = charges;
-  const usdOf = (fits: (charge: Charge<Covered>) => boolean) =>
-    sumOf(charges, (charge) => (fits(charge) ? charge.usd : 0));
-  const usd = usdOf(() => true);
-  const { region, edition, adminProject } = hour;
-  return {
-    day,
-    ...(typeof to === "string"
-      ? {
-          unassigned: to,
-          key: {
-            region,
-            edition,
-            reservation: reservation ?? `commitments of ${adminProject} in ${region}`,
-            labels: NO_LABELS,
-          },
-        }
-      : { key: to.key }),
-    totals: noTotals(),
-    cost: {
-      ...NO_COST,
-      usd,
-      timelineUsd: usd,
-      userUsd: usdOf(({ basis }) => basis === "user"),
-      assumedUsd: usdOf(({ basis }) => basis === "assumed"),
-    },
-    baselineUsd: usdOf(({ kind }) => kind === "baseline"),
-    heldUsd: usdOf(({ kind }) => kind === "held"),
-  };
+const noDollars = () => ({ usd: 0, user: 0, assumed: 0, list: 0, baseline: 0, held: 0, autoscale: 0 });
+
+/** A row for each payer of these charges. */
+function sumCharges(day: number, hour: HeldHour, byHour: Iterable<Charge<Covered>[]>): CostRow[] {
+  const sums = new Map<Covered | string, { first: Charge<Covered>; by: ReturnType<typeof noDollars> }>();
+  for (const charges of byHour) {
+    for (const charge of charges) {
+      const { to, reservation, kind, basis, usd } = charge;
+      const payer = typeof to === "string" ? `${to} ${reservation}` : to;
+      let own = sums.get(payer);
+      if (!own) sums.set(payer, (own = { first: charge, by: noDollars() }));
+      own.by.usd += usd;
+      own.by[basis] += usd;
+      own.by[kind] += usd;
+    }
+  }
+  const [{ region, edition, adminProject }, totals] = [hour, noTotals()];
+  return Array.from(sums.values(), ({ first: { to, reservation }, by }) => {
+    const cost = { ...NO_COST, usd: by.usd, timelineUsd: by.usd, userUsd: by.user, assumedUsd: by.assumed };
+    const [baselineUsd, heldUsd] = [by.baseline, by.held];
+    if (typeof to !== "string") return { day, key: to.key, totals, cost, baselineUsd, heldUsd };
+    reservation ??= `commitments of ${adminProject} in ${region}`;
+    const key = { region, edition, reservation, labels: NO_LABELS };
+    return { day, key, totals, cost, baselineUsd, heldUsd, unassigned: to };
+  });
 }
 
-function rowOfUse({ day, key, totals, covered }: Covered, rates: Rates): CostRow {
+function rowOfUse(day: number, { key, totals, covered }: Covered, rates: Rates): CostRow {
   // Rounding must not leave a trace of a row at the list price.
   const uncovered = covered > 1 - 1e-9 ? 0 : 1 - covered;
   return { day, key, totals, cost: priceTotals(totals, rates, uncovered), baselineUsd: 0, heldUsd: 0 };
 }
 
 /**
- * Jobs count on the day when they end, and a reservation's bill on the day when its slots were held. Slot time that no
- * timeline covers is priced as used. The parts of `partsOfDays` must be loaded.
+ * The rows of each day in turn. Jobs count on the day when they end, and a reservation's bill on the day when its slots
+ * were held. Slot time that no timeline covers is priced as used. The parts of `partsOfDays` must be loaded.
  */
-export function readCostRows(usage: UsageHistory, range: DayRange, { timeZone, pricing }: CostSettings): CostRow[] {
-  const calendar = calendarIn(timeZone);
+export function* priceEachDay(usage: UsageHistory, range: DayRange, settings: CostSettings): Iterable<CostRow[]> {
+  const [{ pricing }, calendar] = [settings, calendarIn(settings.timeZone)];
   const parts = partsOfDays(usage, range);
-  const tables = readTables(usage, parts, range).map(
-    (table) => [table, rowsOf(table).map((row): Covered => ({ ...row, day: table.day, covered: 0 }))] as const,
+  const tables = groupBy(readTables(usage, parts, range), ({ day }) => day);
+  const held = groupBy(
+    parts
+      .flatMap((name) => readPart(usage, name).held)
+      .filter((hour) => hour.hourMs < usage.untilMs && ownUsePrice(pricing, hour) === undefined),
+    ({ hourMs }) => calendar.dayOf(hourMs),
   );
-  const held = parts
-    .flatMap((name) => readPart(usage, name).held)
-    .filter((hour) => hour.hourMs < usage.untilMs && ownUsePrice(pricing, hour) === undefined);
-  const usesIn = indexUses(held.length > 0 ? tables : [], calendar);
-  const inRange = (day: number) => includesDay(range, day);
-
-  const rows: CostRow[] = [];
-  for (const hours of groupBy(
-    held,
-    (hour) => `${calendar.dayOf(hour.hourMs)} ${adminKey(hour)} ${hour.edition}`,
-  ).values()) {
-    const day = calendar.dayOf(hours[0].hourMs);
-    // The first jobs of the range may have run on the day before it.
-    if (day < range.fromDay - 1 || day >= range.toDay) continue;
-    const charges = chargeHours(hours, usesIn, pricing);
-    // Before the first job, the timeline's hours were not watched.
-    const counts = ({ to }: Charge<Covered>) =>
-      inRange(day) && (typeof to !== "string" || day >= (usage.firstDay ?? day));
-    const byRow = groupBy(charges.filter(counts), ({ to, reservation }) =>
-      typeof to === "string" ? `${to} ${reservation}` : to,
+  const read = new Map(
+    Array.from(tables, ([day, own]) => [day, lazy(() => readDay(own, startOfDay(day, calendar)))] as const),
+  );
+  // The first jobs of the range may have run on the day before it.
+  const days = [...new Set([...tables.keys(), ...held.keys()])].filter(
+    (day) => day >= range.fromDay - 1 && day < range.toDay,
+  );
+  for (const day of days.sort((a, b) => a - b)) {
+    for (const earlier of read.keys()) if (earlier < day - 1) read.delete(earlier);
+    const usesIn: UsesIn = (hourMs, id) =>
+      flatten([day - 1, day, day + 1].map((near) => read.get(near)?.().usesIn(hourMs, id) ?? []));
+    const bills = groupBy(held.get(day) ?? [], (hour) => `${adminKey(hour)} ${hour.edition}`).values();
+    const charged = flatten(
+      Array.from(bills, (hours) => sumCharges(day, hours[0], chargeHours(hours, usesIn, pricing))),
     );
-    for (const own of byRow.values()) rows.push(rowOfCharges(day, hours[0], own));
+    if (day < range.fromDay) continue;
+    // Before the first job, the timeline's hours were not watched.
+    const rows: CostRow[] = charged.filter(({ unassigned }) => !unassigned || day >= (usage.firstDay ?? day));
+    for (const row of read.get(day)?.().rows ?? [])
+      rows.push(rowOfUse(day, row, ratesAt(pricing, withEdition(usage, row.key))));
+    yield rows;
   }
-  for (const [{ day }, own] of tables)
-    if (inRange(day)) for (const row of own) rows.push(rowOfUse(row, ratesAt(pricing, withEdition(usage, row.key))));
-  return rows;
 }
+
+export const readCostRows = (usage: UsageHistory, range: DayRange, settings: CostSettings): CostRow[] =>
+  flatten([...priceEachDay(usage, range, settings)]);
 
 export const ALL_DAYS: DayRange = { fromDay: -Infinity, toDay: Infinity };
 

@@ -99,11 +99,9 @@ function retire(catalog: Catalog, statement: Statement, atMs: number, calendar: 
     catalog.aliases.set(identity.fingerprint, { fingerprint: workloadId, lastMs });
   addToOneOffs(catalog, identity, readDays(history.days));
   if (idleMs <= forgetMs) {
-    const hours = [Math.floor((lastMs + forgetMs) / HOUR), Math.floor(lastMs / HOUR)];
-    addStub(catalog.stubs, scopeKey(identity), identity.fingerprint, [
-      ...hours,
-      ...packRuns(history.packed, history.detailed),
-    ]);
+    const hours = [Math.floor((lastMs + forgetMs) / HOUR), Math.floor(lastMs / HOUR)] as const;
+    const runs = packRuns(history.packed, history.detailed);
+    addStub(catalog.stubs, scopeKey(identity), [identity.fingerprint, ...hours, ...runs]);
   }
   return true;
 }
@@ -112,7 +110,7 @@ function newStatement(catalog: Catalog, summary: HourSummary): Statement {
   const { identity, unaudited, hourMs, firstEndMs } = summary;
   const { fingerprint } = identity;
   const history = emptyHistory();
-  const [forgetHour = 0, lastHour = 0, ...packed] = findStub(catalog.stubs, identity, fingerprint) ?? [];
+  const [, forgetHour = 0, lastHour = 0, ...packed] = findStub(catalog.stubs, identity, fingerprint) ?? [];
   removeStub(catalog.stubs, identity, fingerprint);
   if (hourMs <= forgetHour * HOUR) {
     history.packed = Int32Array.from(packed);

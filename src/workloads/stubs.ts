@@ -2,30 +2,60 @@
 import { HOUR } from "../base/units.js";
 import { type Located, scopeKey } from "./scope.js";
 
-/** The hour in which to forget it, its last hour, and then its packed runs. */
-export type Stub = readonly number[];
+export type Stub = [fingerprint: string, forgetHour: number, lastHour: number, ...packedRuns: number[]];
 
-/** By the key of a scope, and then by fingerprint. */
-export type Stubs = Map<string, Map<string, Stub>>;
+/**
+ * By the key of a scope, and then by the start of a fingerprint: the stubs as JSON, one after another. A busy project
+ * has over 100,000, and as text they take a third of the memory.
+ */
+export type Stubs = Map<string, Map<string, string>>;
 
 /** A fingerprint includes its project, so a stub whose project is not known can match only its own statement. */
 export const UNKNOWN_SCOPE = scopeKey({});
 
-export const findStub = (stubs: Stubs, where: Located, fingerprint: string): Stub | undefined =>
-  stubs.get(scopeKey(where))?.get(fingerprint) ?? stubs.get(UNKNOWN_SCOPE)?.get(fingerprint);
+const prefixOf = (fingerprint: string) => fingerprint.slice(0, 3);
 
-export function addStub(stubs: Stubs, scope: string, fingerprint: string, stub: Stub): void {
-  const own = stubs.get(scope) ?? new Map<string, Stub>();
-  stubs.set(scope, own.set(fingerprint, stub));
+function findText(own: ReadonlyMap<string, string> | undefined, fingerprint: string): string | undefined {
+  const text = own?.get(prefixOf(fingerprint));
+  const at = text?.indexOf(`["${fingerprint}",`) ?? -1;
+  return at < 0 ? undefined : text?.slice(at, text.indexOf("]", at) + 1);
+}
+
+export function findStub(stubs: Stubs, where: Located, fingerprint: string): Stub | undefined {
+  const text = findText(stubs.get(scopeKey(where)), fingerprint) ?? findText(stubs.get(UNKNOWN_SCOPE), fingerprint);
+  return text === undefined ? undefined : (JSON.parse(text) as Stub);
+}
+
+function replaceText(own: Map<string, string>, fingerprint: string, text: string): void {
+  const [prefix, old] = [prefixOf(fingerprint), findText(own, fingerprint)];
+  const others = old ? own.get(prefix)?.split(old) : [own.get(prefix)];
+  // Unlike `+`, `join` gives one string, and not a tree of its parts.
+  if (old ?? text) own.set(prefix, [...(others ?? []), text].join(""));
+}
+
+export function addStub(stubs: Stubs, scope: string, stub: Stub): void {
+  const own = stubs.get(scope) ?? new Map<string, string>();
+  stubs.set(scope, own);
+  replaceText(own, stub[0], JSON.stringify(stub));
 }
 
 export function removeStub(stubs: Stubs, where: Located, fingerprint: string): void {
-  for (const scope of [scopeKey(where), UNKNOWN_SCOPE]) stubs.get(scope)?.delete(fingerprint);
+  for (const own of [stubs.get(scopeKey(where)), stubs.get(UNKNOWN_SCOPE)]) if (own) replaceText(own, fingerprint, "");
+}
+
+export function* listStubs(own: ReadonlyMap<string, string> = new Map()): Iterable<Stub> {
+  for (const text of own.values()) yield* JSON.parse(`[${text.replaceAll("][", "],[")}]`) as Stub[];
 }
 
 export function forgetStubs(stubs: Stubs, atMs: number): void {
   for (const [scope, own] of stubs) {
-    for (const [fingerprint, [forgetHour = 0]] of own) if (forgetHour * HOUR < atMs) own.delete(fingerprint);
+    for (const [prefix, text] of own) {
+      let kept = text;
+      for (const [stub, hour] of text.matchAll(/\[[^,]*,(\d+)[^\]]*\]/g))
+        if (Number(hour) * HOUR < atMs) kept = kept.split(stub).join("");
+      if (kept) own.set(prefix, kept);
+      else own.delete(prefix);
+    }
     if (own.size === 0) stubs.delete(scope);
   }
 }

@@ -23,7 +23,7 @@ function withShareOfRows(record) {
 }
 
 const lines = [];
-for (const name of Object.values((await readState(source)).commit.parts))
+for (const name of Object.values((await readState(source)).commit.parts).flat())
   await readRecords((await source.read(name)).body, name, (record) =>
     lines.push(JSON.stringify(withShareOfRows(record))),
   );

@@ -15,7 +15,12 @@ const SHAPES = { usual: { scale: 0.003, busyJobs: 403 }, large: { scale: 0.01 } 
 const FLEET = { ...SHAPES[process.env.BENCH_FLEET ?? "usual"], project: projectName(9999) };
 const PROJECTS = 1000 * SCALE;
 const JOBS_A_DAY = 10_000 * PROJECTS;
-const SETTINGS = { projects: [], discover: { parent: "organizations/1" }, bigquery: { billingProject: "example-ops" } };
+const SETTINGS = {
+  projects: [],
+  discover: { parent: "organizations/1" },
+  bigquery: { billingProject: "example-ops" },
+  budgets: [{ name: "All", usdPerMonth: 1e6 }],
+};
 
 /** The state is full after 63 days. A day's parts are largest in its last hour, and its first hour finds the savings. */
 const [LAST_HOUR, FIRST_HOUR] = [65 * 24 - 1, 65 * 24];
@@ -80,6 +85,27 @@ function discoveryRows(projects, { parameters }) {
   return Array.from(projects, (project_id) => ({ project_id, periods: JSON.stringify(periods) }));
 }
 
+/** The one reservation has a baseline, and autoscales in every minute. */
+function timeline({ bounds: [[fromMs, toMs]] }) {
+  const minutes = Array.from({ length: 60 }, (_, minute) => `${minute}:${60 * 1000 * SCALE}::`).join();
+  const reservation = { reservation_id: "example-admin:US.default", edition: "ENTERPRISE", autoscale_max: 5000 };
+  const rows = [];
+  for (let hour_ms = HOUR * Math.ceil(Math.max(fromMs, START_MS) / HOUR); hour_ms + HOUR <= toMs; hour_ms += HOUR)
+    rows.push({ ...reservation, hour_ms, baselines: "500", minutes });
+  const [text, integer] = ["STRING", "INT64"];
+  return {
+    schema: {
+      reservation_id: text,
+      edition: text,
+      autoscale_max: integer,
+      hour_ms: integer,
+      baselines: text,
+      minutes: text,
+    },
+    rows,
+  };
+}
+
 async function serve(hour) {
   const groupsOf = new Map(
     Array.from({ length: PROJECTS }, (_, n) => {
@@ -95,6 +121,7 @@ async function serve(hour) {
         schema: { project_id: "STRING", periods: "STRING" },
         rows: location === "US" ? discoveryRows(groupsOf.keys(), job) : [],
       };
+    if (labels.slotwatch === "reservations") return timeline(job);
     if (labels.slotwatch !== "summaries") return { schema: { none: "INT64" }, rows: [] };
     const rowsOf = ({ project }) =>
       groupsOf
@@ -129,9 +156,9 @@ const runCycle = (state, fromHour, toHour, options) =>
   measured(path("fleet-cycle.mjs"), state, String(fromHour / 24), String(toHour / 24), JSON.stringify(options));
 
 /** The cycle that runs at the start of `hour`, with the queries that it sent and the bytes that they are modelled to bill. */
-export async function measureHour(state, hour, settings = {}) {
+export async function measureHour(state, hour) {
   const { bigquery, quotas, groupsOf } = await serve(hour);
-  const options = { url: bigquery.url, settings: { ...SETTINGS, ...settings } };
+  const options = { url: bigquery.url, settings: SETTINGS };
   const cycle = await runCycle(state, hour - 1, hour, options).finally(bigquery.stop);
   const { jobsRead, sources } = JSON.parse(cycle.stdout);
   if (jobsRead !== countOf([...groupsOf.values()].flat()) || sources.length !== PROJECTS + 1)
@@ -160,8 +187,6 @@ export async function measureOrganization(folder) {
   // Nothing has been discovered yet, so the first of them searches every region, as one cycle in 24 does.
   const cycles = { "23:00, with the search of all regions": await measureHour(state, LAST_HOUR) };
   cycles["00:00, with the day's savings"] = await measureHour(state, FIRST_HOUR);
-  const budgets = [{ name: "All", usdPerMonth: 1e6 }];
-  cycles["01:00, with a budget"] = await measureHour(state, FIRST_HOUR + 1, { budgets });
   const [search, usual] = Object.values(cycles);
   const monthBytes = (730 * (search.bytes + 23 * usual.bytes)) / 24;
   return [

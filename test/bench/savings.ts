@@ -58,7 +58,7 @@ async function buildLargeState() {
 export async function measureSavings(folder) {
   const { state, expected } = await buildLargeState();
   const start = process.cpuUsage();
-  await logSavings(state, parseConfig({}), async () => {});
+  await logSavings(state, parseConfig({}), async () => state.engine.usage);
   const { user, system } = process.cpuUsage(start);
   await writeState(folderStore(folder), state, undefined, day(DAYS));
 

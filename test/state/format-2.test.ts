@@ -7,6 +7,7 @@ import { HOUR } from "../../src/base/units.js";
 import { renderSlack } from "../../src/destinations/slack/render.js";
 import { upgradeLog } from "../../src/state/migrations/from-v2-log.js";
 import { STATE_NAME, readState } from "../../src/state/state.js";
+import { listStubs } from "../../src/workloads/stubs.js";
 import { inMemory } from "../rig/cycle.js";
 import { SNAPSHOT_DAY as MID_READ_DAY, resumeFrom } from "./full-fixture.js";
 import { LAST_DAY, ROWS, SETTINGS, SNAPSHOT_DAY } from "./incidents-fixture.js";
@@ -85,7 +86,7 @@ describe("a state of format 2 with open incidents and undelivered messages", () 
   });
 
   test("keeps every statement, stub and account", () => {
-    const stubs = sum([...opened.stubs.values()].map(({ size }) => size));
+    const stubs = sum([...opened.stubs.values()].map((own) => [...listStubs(own)].length));
     expect([opened.statements.size, stubs, opened.accounts.size]).toEqual([
       all("statement").length,
       all("stubs").flat().length,

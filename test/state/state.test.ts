@@ -1,3 +1,4 @@
+import { createCipheriv } from "node:crypto";
 import { gunzipSync } from "node:zlib";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
@@ -54,6 +55,20 @@ describe("the parts", () => {
     expect(await historiesIn(world.store)).toEqual([ads, expect.not.stringContaining(shop)]);
   });
 
+  test("take several objects when they are large, and come back whole", async () => {
+    const world = await worldAfter(4);
+    const { state, commit: last } = await readState(world.store);
+    const statements = [...state.engine.statements.values()].filter(({ identity }) => identity.project === "shop");
+    // Text that does not compress.
+    const noise = createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16)).update(Buffer.alloc(2.2e6));
+    statements[0].identity = { ...statements[0].identity, text: noise.toString("base64") };
+    const commit = await writeState(world.store, state, last, 0);
+    await removeUnusedParts(world.store, commit);
+    expect([commit.parts["shop/us"].length, commit.parts["ads/us"]]).toEqual([2, last.parts["ads/us"]]);
+    expect(await readState(world.store)).toEqual({ state, commit });
+    expect((await writeState(world.store, state, commit, 0)).parts).toEqual(commit.parts);
+  });
+
   test("of a commit that failed are no part of the state, and the next cycle removes them", async () => {
     const world = await worldAfter(4);
     const [before, { write }] = [await readState(world.store), world.store];
@@ -64,7 +79,11 @@ describe("the parts", () => {
     world.store.write = write;
     await world.cycle(6);
     expect(await historiesIn(world.store)).toHaveLength(2);
-    expect(await partsIn(world.store)).toEqual(Object.values((await readState(world.store)).commit.parts).sort());
+    expect(await partsIn(world.store)).toEqual(
+      Object.values((await readState(world.store)).commit.parts)
+        .flat()
+        .sort(),
+    );
   });
 
   test("are the only files that a cycle removes from their folder", async () => {

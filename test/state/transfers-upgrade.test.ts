@@ -37,7 +37,7 @@ test("loads that format 2 counted together are not counted again when their hour
   const store = memoryStore();
   await store.write(STATE_NAME, gzipSync(records.map((record) => `${JSON.stringify(record)}\n`).join("")), undefined);
 
-  const { engine } = (await readState(store, { calendar, days: () => ALL_DAYS })).state;
+  const { engine } = (await readState(store, { settings: config })).state;
   reread(engine, jobs, timeOf(0, 4), timeOf(0, 11), config, { scope: { project, region } });
   const days = [...engine.statements.values()].flatMap((one) => daysOf(one, calendar));
   const jobsIn = (rows) => sumTotals(rows.map(({ totals }) => totals)).jobs;

@@ -27,7 +27,7 @@ function sumByOwner(entries) {
 it.each(["v1", "v1-full", "v2", "v2-full"])("the usage of the state %s has every day of its accounts", async (name) => {
   const store = memoryStore();
   await store.write(STATE_NAME, fixture(name), undefined);
-  const { usage, accounts } = (await readState(store, { calendar: calendarIn("UTC") })).state.engine;
+  const { usage, accounts } = (await readState(store, { settings: { timeZone: "UTC" } })).state.engine;
   const stored = [...accounts.values()].flatMap((key) => readDays(key.days).map((one) => ({ ...one, key })));
   expect(stored.length).toBeGreaterThan(5);
   expect(sumByOwner(readCostRows(usage, ALL_DAYS, { timeZone: "UTC", pricing: {} }))).toEqual(sumByOwner(stored));

@@ -7,6 +7,7 @@ import { readBoundedRows } from "../../src/usage/bounded-rows.js";
 import { matchableOf, readCostRows } from "../../src/usage/cost-rows.js";
 import { emptyUsage } from "../../src/usage/history/history.js";
 import { recordUsage } from "../../src/usage/history/record.js";
+import { selectDays } from "../../src/usage/history/select-days.js";
 import { groupOfOne, summarise } from "../../src/workloads/hour-summary.js";
 import { matches } from "../../src/workloads/matcher.js";
 import { row } from "../rig/rows.js";
@@ -58,4 +59,23 @@ it.each([
     expect(usdOf(all)).toBeGreaterThan(0);
     expect(usdOf(bounded)).toBeCloseTo(usdOf(all), 9);
   }
+});
+
+it("selects days with the same cost, from parts that it loads for a few projects at a time and does not keep", async () => {
+  const config = parseConfig({});
+  const whole = usageOf(30, config);
+  const usage = { ...whole, parts: new Map(Array.from(whole.parts.keys(), (name) => [name, undefined])) };
+  const loading = new Set();
+  const range = { fromDay: FIRST_DAY + 1, toDay: FIRST_DAY + 3 };
+  const selected = await selectDays(usage, [range], config, async ({ parts }, names) => {
+    expect(loading.add(parts).size).toBeLessThanOrEqual(4);
+    await Promise.resolve();
+    for (const name of names) parts.set(name, whole.parts.get(name));
+    loading.delete(parts);
+  });
+  const costsIn = (one) =>
+    readCostRows(one, range, config).map(({ day, key, cost }) => `${day} ${key.project} ${cost.usd}`);
+  expect(costsIn(selected).sort()).toEqual(costsIn(usageOf(30, config)).sort());
+  expect(costsIn(selected)).toHaveLength(60);
+  expect([whole, [...usage.parts.values()].some(Boolean)]).toEqual([usageOf(30, config), false]);
 });

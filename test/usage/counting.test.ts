@@ -81,7 +81,7 @@ function sums(entries) {
 
 async function expectTotals(store, rows, timeZone) {
   const calendar = calendarIn(timeZone);
-  const { engine } = await loadState(store, { calendar, days: () => ALL_DAYS });
+  const { engine } = await loadState(store, { settings: { timeZone }, days: () => ALL_DAYS });
   const direct = rows.map((one) => ({
     ...one,
     day: calendar.dayOf(Date.parse(one.end_time)),

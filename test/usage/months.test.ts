@@ -123,7 +123,7 @@ describe.each(["UTC", "Asia/Kolkata"])("a reservation and two regions in %s", as
   };
   const world = withExports(settings);
   for (const nowMs of [fromMs + 2.5 * DAY, toMs]) await world.run(rows, nowMs);
-  const { engine } = await loadState(world.store, { calendar, days: () => ALL_DAYS });
+  const { engine } = await loadState(world.store, { settings: world.config, days: () => ALL_DAYS });
   const spent = (name) =>
     engine.ledger.openFindings().find(({ workload }) => workload.name === `budget ${name}`).evidence.measures.spent
       .value;

@@ -11,6 +11,7 @@ import { decodeRecord, encodeMain, encodeParts } from "../../src/state/format/co
 import { usageByWorkload } from "../../src/usage/usage.js";
 import { packFigure, unpackFigure } from "../../src/workloads/history/packed-runs.js";
 import { readPastRuns } from "../../src/workloads/history/past-runs.js";
+import { listStubs } from "../../src/workloads/stubs.js";
 import { cycle, jobOn, play, reread } from "../rig/engine.js";
 import { START } from "../rig/jobs.js";
 import { row } from "../rig/rows.js";
@@ -69,7 +70,9 @@ const stored = ({ statements, stubs }) => ({
   runs: Object.fromEntries(
     Array.from(statements, ([id, { history }]) => [id, readPastRuns(history, id).runs(Infinity)]),
   ),
-  stubs: Object.fromEntries([...stubs.values()].flatMap((own) => [...own])),
+  stubs: Object.fromEntries(
+    [...stubs.values()].flatMap((own) => Array.from(listStubs(own), (stub) => [stub[0], stub])),
+  ),
 });
 
 const totalOf = (state, figure) =>

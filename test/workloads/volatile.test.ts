@@ -9,6 +9,7 @@ import { identify } from "../../src/workloads/identity.js";
 import { dropRepeats, markLists } from "../../src/workloads/volatile/lists.js";
 import { patternInput, patternOf, readTokens } from "../../src/workloads/volatile/tokens.js";
 import { daysOf, workloadOf } from "../../src/workloads/workload.js";
+import { listStubs } from "../../src/workloads/stubs.js";
 import { jobOn, nightly, play, repeat, reread, workloadCount } from "../rig/engine.js";
 import { START, job } from "../rig/jobs.js";
 
@@ -178,7 +179,10 @@ describe("statements that stay apart", () => {
     const { state } = play(jobs);
     const own = new Set(jobs.map((one) => identify(one).fingerprint));
     expect(
-      new Set([...state.statements.keys(), ...[...state.stubs.values()].flatMap((own) => [...own.keys()])]),
+      new Set([
+        ...state.statements.keys(),
+        ...[...state.stubs.values()].flatMap((own) => Array.from(listStubs(own), ([id]) => id)),
+      ]),
     ).toEqual(own);
   });
 

@@ -8,7 +8,8 @@ import type { Source } from "../../sources/source.js";
 import type { State } from "../../state/contents.js";
 import { readCostRows } from "../../usage/cost-rows.js";
 import type { DayRange } from "../../usage/days.js";
-import { partsOfDays } from "../../usage/history/history.js";
+import type { UsageHistory } from "../../usage/history/history.js";
+import type { SelectDays } from "../../usage/history/select-days.js";
 import { hashPrices } from "../../usage/prices.js";
 
 interface FeedProgress {
@@ -26,12 +27,11 @@ function findFinishedDays(firstDay: number, feeds: readonly FeedProgress[], cale
 
 const rangeOf = (day: number): DayRange => ({ fromDay: day, toDay: day + 1 });
 
-/** `loadUsage` loads the named parts of the history. */
 export async function queueCosts(
   state: State,
   config: Config,
   source: Source,
-  loadUsage: (parts: readonly string[]) => Promise<void>,
+  selectDays: SelectDays,
   clockMs: number,
 ): Promise<void> {
   const { costLog, outbox } = state;
@@ -46,10 +46,10 @@ export async function queueCosts(
   });
   const finished = findFinishedDays(usage.firstDay, feeds, calendar);
 
-  function* price(days: readonly number[]): Iterable<[number, DayContent]> {
+  function* price(days: readonly number[], selected: UsageHistory): Iterable<[number, DayContent]> {
     for (const day of days) {
       const missingSources = feeds.flatMap(({ key, untilMs }) => (untilMs < startOfDay(day + 1, calendar) ? key : []));
-      const rows = toDailyRows(readCostRows(usage, rangeOf(day), config));
+      const rows = toDailyRows(readCostRows(selected, rangeOf(day), config));
       yield [day, { day: isoDay(day), timeZone: config.timeZone, missingSources, rows }];
     }
   }
@@ -59,7 +59,6 @@ export async function queueCosts(
     const published: PublishedDays = new Map([...(costLog.get(name) ?? [])].filter(([day]) => day >= finished.fromDay));
     costLog.set(name, published);
     const due = listDueDays(published, finished, clockMs, prices);
-    await loadUsage([...new Set(due.flatMap((day) => partsOfDays(usage, rangeOf(day))))]);
-    queueDays(outbox, name, published, price(due), clockMs, prices);
+    queueDays(outbox, name, published, price(due, await selectDays(due.map(rangeOf))), clockMs, prices);
   }
 }

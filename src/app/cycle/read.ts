@@ -19,7 +19,6 @@ import { createHeldReader } from "../../sources/held-reader.js";
 import type { Feed, Source } from "../../sources/source.js";
 import type { Clock } from "../../state/clock.js";
 import type { FeedState, State } from "../../state/contents.js";
-import { partsOfDays } from "../../usage/history/history.js";
 import { partsOfBatch } from "../../usage/history/record.js";
 import { addTotals, noTotals } from "../../workloads/history/totals.js";
 import { listVolatilePatterns } from "../../workloads/volatile/index.js";
@@ -160,8 +159,11 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
   deadline.removeEventListener("abort", stop);
   if (fault) throw fault.error;
   const budgetDays = daysOfBudgets(config, usage.untilMs);
-  if (budgetDays) await load(partsOfDays(usage, budgetDays));
-  takeResult(checkBudgets(state.engine, config, usage.untilMs), false);
+  if (budgetDays) {
+    await storage.turnTo(() => false);
+    const selected = await storage.selectDays([budgetDays]);
+    takeResult(checkBudgets({ ...state.engine, usage: selected }, config, usage.untilMs), false);
+  }
   const notes = source.notes();
   summary.sources.push(...source.feeds.flatMap((input) => reports.get(input) ?? []));
   summary.bytesBilled += (source.sharedBytesBilled?.() ?? 0) + held.bytesBilled();

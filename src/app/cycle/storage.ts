@@ -11,6 +11,8 @@ import {
   writeState,
 } from "../../state/state.js";
 import type { Store } from "../../state/stores/store.js";
+import type { UsageSettings } from "../../usage/history/record.js";
+import { type SelectDays, selectDays } from "../../usage/history/select-days.js";
 
 /** The engine goes over every project once for each step, so more steps would take time that grows as their square. */
 const MAX_STEPS = 10;
@@ -21,11 +23,18 @@ export interface Storage {
   readonly commit: () => Promise<Commit>;
   /** Loads these parts of the history of usage. */
   readonly load: (parts: readonly string[]) => Promise<void>;
+  readonly selectDays: SelectDays;
   /** Expands these projects. If too much else is expanded, it first commits, compresses that, and unloads all usage. */
   readonly turnTo: (isNeeded: Covers) => Promise<void>;
 }
 
-export function openStorage(store: Store, stored: StoredState, nowMs: number, given?: number): Storage {
+export function openStorage(
+  store: Store,
+  stored: StoredState,
+  settings: UsageSettings,
+  nowMs: number,
+  given?: number,
+): Storage {
   const { state } = stored;
   const { usage } = state.engine;
   const maxExpanded = given ?? Math.max(MAX_EXPANDED_STATEMENTS, state.engine.statements.size / MAX_STEPS);
@@ -44,6 +53,7 @@ export function openStorage(store: Store, stored: StoredState, nowMs: number, gi
     maxExpanded,
     commit,
     load: (parts) => loadUsage(store, usage, last, parts),
+    selectDays: (ranges) => selectDays(usage, ranges, settings, (some, names) => loadUsage(store, some, last, names)),
     async turnTo(isNeeded) {
       await release(isNeeded);
       await expandParts(store, state, last, isNeeded);

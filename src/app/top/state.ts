@@ -55,7 +55,7 @@ export async function topOfState(
     const range = chooseDays(request, view, state, calendar);
     return compare ? { ...range, fromDay: rangeBefore(range).fromDay } : range;
   }
-  const { engine, failingSources } = await loadExistingState(store, { calendar, days });
+  const { engine, failingSources } = await loadExistingState(store, { settings: config, days });
   const { firstDay, untilMs: readMs } = engine.usage;
   if (firstDay === undefined) throw new InputError(`The state in ${store.location} holds no job yet.`);
   const asked = chooseDays(request, view, engine, calendar);

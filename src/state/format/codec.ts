@@ -12,7 +12,7 @@ import type { Activity } from "../../workloads/activity.js";
 import { type OneOffs, addToOneOffs } from "../../workloads/catalog.js";
 import { readDays } from "../../workloads/history/daily-totals.js";
 import { scopeKey } from "../../workloads/scope.js";
-import { type Stub, addStub } from "../../workloads/stubs.js";
+import { addStub, listStubs } from "../../workloads/stubs.js";
 import { shareTableName } from "../../workloads/tables.js";
 import type { Template } from "../../workloads/volatile/template.js";
 import type { Statement } from "../../workloads/workload.js";
@@ -55,7 +55,7 @@ const STUBS_PER_RECORD = 1000;
 /** All that belongs to one project and region. */
 interface ProjectState {
   readonly statements?: readonly Statement[];
-  readonly stubs?: ReadonlyMap<string, Stub>;
+  readonly stubs?: ReadonlyMap<string, string>;
   readonly oneOffs?: readonly OneOffs[];
   readonly accounts?: readonly Account[];
   readonly activities?: readonly [string, Activity][];
@@ -64,11 +64,11 @@ interface ProjectState {
 }
 
 function* encodePart(scope: string, part: ProjectState): Iterable<StoredRecord> {
-  const { statements = [], stubs = [], oneOffs = [], accounts = [], activities = [], templates = [] } = part;
+  const { statements = [], stubs, oneOffs = [], accounts = [], activities = [], templates = [] } = part;
   for (const statement of statements) yield ["statement", encodeStatement(statement)];
   let some: StoredStub[] = [];
-  for (const [fingerprint, [forgetHour = 0, lastHour = 0, ...runs]] of stubs) {
-    if (some.push([fingerprint, forgetHour, lastHour, ...runs]) < STUBS_PER_RECORD) continue;
+  for (const stub of listStubs(stubs)) {
+    if (some.push(stub) < STUBS_PER_RECORD) continue;
     yield ["stubs", scope, some];
     some = [];
   }
@@ -176,7 +176,7 @@ export function decodeRecord(
       engine.statements.set(record[1].identity.fingerprint, decodeStatement(record[1]));
       break;
     case "stubs":
-      for (const stub of record[2]) addStub(engine.stubs, record[1], stub[0], stub.slice(1) as number[]);
+      for (const stub of record[2]) addStub(engine.stubs, record[1], stub);
       break;
     case "template":
       engine.templates.set(record[1], record[2]);

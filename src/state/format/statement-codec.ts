@@ -1,4 +1,5 @@
 // Converts a statement, with its runs and daily totals, to its stored form and back.
+import { listColumns, nameColumns } from "../../base/columns.js";
 import { DAY_COLUMNS, type DailyTotals } from "../../workloads/history/daily-totals.js";
 import { type DetailedRun, detailedRun } from "../../workloads/history/history.js";
 import type { Outcomes } from "../../workloads/history/outcomes.js";
@@ -21,22 +22,8 @@ import type {
   Unchanged,
 } from "./stored.js";
 
-export function encodeDays(days: DailyTotals): StoredDays {
-  const count = days.length / DAY_COLUMNS.length;
-  const stored: StoredDays = {};
-  DAY_COLUMNS.forEach((name, column) => {
-    const cells = Array.from({ length: count }, (_, row) => days[row * DAY_COLUMNS.length + column] ?? 0);
-    if (cells.some(Boolean)) stored[name] = cells;
-  });
-  return stored;
-}
-
-export function decodeDays(stored: StoredDays): DailyTotals {
-  const width = DAY_COLUMNS.length;
-  const columns = DAY_COLUMNS.map((name) => stored[name]);
-  const length = width * Math.max(...columns.map((cells) => cells?.length ?? 0));
-  return Array.from({ length }, (_, at) => columns[at % width]?.[Math.floor(at / width)] ?? 0);
-}
+export const encodeDays = (days: DailyTotals): StoredDays => nameColumns(days, DAY_COLUMNS);
+export const decodeDays = (stored: StoredDays): DailyTotals => listColumns(stored, DAY_COLUMNS);
 
 function encodePacked(packed: PackedRuns): number[] {
   const count = packedCount(packed);

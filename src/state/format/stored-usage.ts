@@ -40,7 +40,7 @@ export interface StoredUsageTable {
   /** For each row, how far its key comes after that of the row before it, among the part's keys. */
   keys: readonly number[];
   /** A column that is missing is all zeros. */
-  columns: Partial<Record<(typeof USAGE_COLUMNS)[number], readonly number[]>>;
+  columns: Partial<Record<(typeof USAGE_COLUMNS)[number], number[]>>;
   slotMsByHour: Readonly<Record<string, readonly number[]>>;
 }
 

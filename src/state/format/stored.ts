@@ -52,8 +52,8 @@ export type StoredRecord =
 export interface StoredCommit {
   /** Higher in each commit. It opens the names of the parts that the commit wrote. */
   sequence: number;
-  /** The name of each part, by its `project/region`, or by `usage ` and its name in the history of usage. */
-  parts: Readonly<Record<string, string>>;
+  /** The objects of each part, by its `project/region`, or by `usage ` and its name in the history of usage. */
+  parts: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface StoredFeed {
@@ -218,7 +218,7 @@ export interface StoredHour extends StoredOutcomes {
 }
 
 /** Daily totals, with one list for each column. A column that is missing is all zeros. */
-export type StoredDays = Partial<Record<DayColumn, readonly number[]>>;
+export type StoredDays = Partial<Record<DayColumn, number[]>>;
 
 // Runs and stubs are tuples because there are millions of them.
 

@@ -1,5 +1,6 @@
 // Converts the history of usage to its stored form and back.
 import { groupBy } from "../../base/collections.js";
+import { listColumns, nameColumns } from "../../base/columns.js";
 import type { HeldHour } from "../../reservations/held.js";
 import type { UsageHistory, UsagePart } from "../../usage/history/history.js";
 import { USAGE_COLUMNS, type UsageKey, idOfKey } from "../../usage/history/table.js";
@@ -17,8 +18,6 @@ function fromDifferences(differences: readonly number[]): number[] {
   return differences.map((difference) => (value += difference));
 }
 
-const WIDTH = USAGE_COLUMNS.length;
-
 export function encodeUsagePart({ tables, held, jobIds }: UsagePart): StoredUsagePart {
   const places = new Map<string, number>();
   const keys: StoredUsageKey[] = [];
@@ -29,15 +28,15 @@ export function encodeUsagePart({ tables, held, jobIds }: UsagePart): StoredUsag
     keys[place] = storeKey(key);
     return place;
   }
-  const stored = tables.map(({ day, fromMs, keys, cells, slotMsByHour }): StoredUsageTable => {
+  const stored = tables.map(({ day, fromMs, keys, columns, slotMsByHour }): StoredUsageTable => {
     // In the order of their keys, the rows of one day are like those of the last, and compress well.
-    const rows = keys.map((key, i) => ({ place: placeOf(key), at: i * WIDTH })).sort((a, b) => a.place - b.place);
-    const columns = USAGE_COLUMNS.map((name, column) => [name, rows.map(({ at }) => cells[at + column] ?? 0)] as const);
+    const rows = keys.map((key, row) => ({ place: placeOf(key), row })).sort((a, b) => a.place - b.place);
+    const sorted = columns.map((cells) => cells && rows.map(({ row }) => cells[row] ?? 0));
     return {
       day,
       fromMs,
       keys: toDifferences(rows.map(({ place }) => place)),
-      columns: Object.fromEntries(columns.filter(([, values]) => values.some(Boolean))),
+      columns: nameColumns(sorted, USAGE_COLUMNS),
       slotMsByHour,
     };
   });
@@ -45,17 +44,11 @@ export function encodeUsagePart({ tables, held, jobIds }: UsagePart): StoredUsag
 }
 
 export const decodeUsagePart = ({ keys, tables, held, jobIds }: StoredUsagePart): UsagePart => ({
-  tables: tables.map(({ columns, ...table }) => {
-    const lists = USAGE_COLUMNS.map((name) => columns[name]);
-    return {
-      ...table,
-      keys: fromDifferences(table.keys).map((place) => keys[place] ?? { labels: UNKNOWN_LABELS }),
-      cells: Array.from(
-        { length: table.keys.length * WIDTH },
-        (_, at) => lists[at % WIDTH]?.[Math.floor(at / WIDTH)] ?? 0,
-      ),
-    };
-  }),
+  tables: tables.map((table) => ({
+    ...table,
+    keys: fromDifferences(table.keys).map((place) => keys[place] ?? { labels: UNKNOWN_LABELS }),
+    columns: listColumns(table.columns, USAGE_COLUMNS),
+  })),
   held,
   jobIds: Float64Array.from(fromDifferences(jobIds)),
 });

@@ -96,7 +96,12 @@ export function partsOfBatch(
   return [...names];
 }
 
-function addToDays(usage: UsageHistory, scope: string, added: readonly UsageTable[], settings: UsageSettings): void {
+export function addToDays(
+  usage: UsageHistory,
+  scope: string,
+  added: readonly UsageTable[],
+  settings: UsageSettings,
+): void {
   for (const [day, own] of groupBy(added, (table) => table.day)) {
     changePart(usage, PARTS.days(scope, day), ({ tables }) => {
       const old = tables.find((table) => table.day === day);

@@ -1,8 +1,9 @@
 // Holds the exact totals of one day or hour, with a row for each combination of all that cost is split by.
+import { type Columns, addToCell, cellOf, insertRow } from "../../base/columns.js";
 import { HOUR } from "../../base/units.js";
 import type { Transfer } from "../../job/job.js";
 import { type Origin, keyOfAccount } from "../../workloads/accounts.js";
-import { TOTALS_COLUMNS, readRow, toRow } from "../../workloads/history/daily-totals.js";
+import { TOTALS_COLUMNS, addToRow, readRow } from "../../workloads/history/daily-totals.js";
 import type { NotJudged, Totals } from "../../workloads/history/totals.js";
 import type { LabelSet } from "../../workloads/label-set.js";
 import type { Tool } from "../../workloads/tools/index.js";
@@ -40,15 +41,15 @@ export const hourIndexOf = (ms: number, dayStartMs: number): number =>
 
 /** The cells of a row. Their names are stored. */
 export const USAGE_COLUMNS = ["hours", ...TOTALS_COLUMNS, "slots"] as const;
-const WIDTH = USAGE_COLUMNS.length;
+const SLOTS = USAGE_COLUMNS.indexOf("slots");
 
 export interface UsageTable {
   readonly day: number;
   /** For a table of one hour, or of its rest: where it begins. A later read of that time replaces it. */
   readonly fromMs?: number;
   readonly keys: readonly UsageKey[];
-  /** `USAGE_COLUMNS` for each key in turn. Objects would take several times the memory. */
-  readonly cells: readonly number[];
+  /** `USAGE_COLUMNS`, with a row for each key. Objects would take several times the memory. */
+  readonly columns: Columns;
   /** By reservation: the slot time that all the rows used in each hour. */
   readonly slotMsByHour: Readonly<Record<string, readonly number[]>>;
 }
@@ -58,33 +59,38 @@ export function idOfKey(key: UsageKey): string {
   return `${fingerprint} ${keyOfAccount(key)} ${tool} ${transfer} ${unaudited} ${labels} ${model}`;
 }
 
-export const rowsOf = ({ keys, cells }: UsageTable): UsageRow[] =>
-  keys.map((key, i) => ({
+export const rowsOf = ({ keys, columns }: UsageTable): UsageRow[] =>
+  keys.map((key, row) => ({
     key,
-    totals: readRow(cells, i * WIDTH, key.unaudited),
-    slots: cells[(i + 1) * WIDTH - 1] ?? 0,
-    hours: cells[i * WIDTH] ?? 0,
+    totals: readRow(columns, row, key.unaudited),
+    slots: cellOf(columns, SLOTS, row),
+    hours: cellOf(columns, 0, row),
   }));
 
 /** Adds up rows with equal keys. The later key stays, since a statement's name can change. */
 export class TableBuilder {
   readonly #places = new Map<string, number>();
   readonly #keys: UsageKey[] = [];
-  readonly #cells: number[] = [];
+  readonly #hours: number[] = [];
+  readonly #columns: Columns = [this.#hours];
   readonly #slotMsByHour = new Map<string, number[]>();
 
-  #addCells(key: UsageKey, from: readonly number[], fromAt: number, id = idOfKey(key)): void {
-    const cells = this.#cells;
-    const place = this.#places.get(id) ?? this.#keys.length;
-    this.#places.set(id, place);
-    this.#keys[place] = key;
-    const at = place * WIDTH;
-    cells[at] = (cells[at] ?? 0) | (from[fromAt] ?? 0);
-    for (let i = 1; i < WIDTH; i++) cells[at + i] = (cells[at + i] ?? 0) + (from[fromAt + i] ?? 0);
+  /** Returns the key's row. */
+  #addHours(key: UsageKey, hours: number, id = idOfKey(key)): number {
+    let row = this.#places.get(id);
+    if (row === undefined) {
+      this.#places.set(id, (row = this.#keys.length));
+      insertRow(this.#columns, row, 0);
+    }
+    this.#keys[row] = key;
+    this.#hours[row] = (this.#hours[row] ?? 0) | hours;
+    return row;
   }
 
   addRow({ key, totals, slots, hours }: UsageRow, id?: string): void {
-    this.#addCells(key, [hours, ...toRow(totals), slots], 0, id);
+    const row = this.#addHours(key, hours, id);
+    addToRow(this.#columns, row, totals);
+    addToCell(this.#columns, SLOTS, row, slots);
   }
 
   addSlotMs(reservation: string, hour: number, slotMs: number): void {
@@ -95,14 +101,18 @@ export class TableBuilder {
 
   /** `rekey` gives the key under which each row is added. */
   addTable(table: UsageTable, rekey: (key: UsageKey) => UsageKey = (key) => key): this {
-    table.keys.forEach((key, i) => this.#addCells(rekey(key), table.cells, i * WIDTH));
+    const rows = table.keys.map((key, from) => this.#addHours(rekey(key), cellOf(table.columns, 0, from)));
+    for (let column = 1; column < table.columns.length; column++)
+      table.columns[column]?.forEach((cell, from) => addToCell(this.#columns, column, rows[from] ?? 0, cell));
     for (const [reservation, hours] of Object.entries(table.slotMsByHour))
       hours.forEach((slotMs, hour) => this.addSlotMs(reservation, hour, slotMs));
     return this;
   }
 
   build({ day, fromMs }: Pick<UsageTable, "day" | "fromMs">): UsageTable {
-    return { day, fromMs, keys: this.#keys, cells: this.#cells, slotMsByHour: Object.fromEntries(this.#slotMsByHour) };
+    // A list that has grown has room to spare, and its copy has none.
+    const [keys, columns] = [this.#keys.slice(), this.#columns.map((cells) => cells?.slice())];
+    return { day, fromMs, keys, columns, slotMsByHour: Object.fromEntries(this.#slotMsByHour) };
   }
 }
 

@@ -1,8 +1,10 @@
 // Keeps a statement's exact totals for each day, in a compact list.
+import { type Columns, addToCell, cellOf, countRows, dropFirstRows, insertRow } from "../../base/columns.js";
+import { sum } from "../../base/statistics.js";
 import { type NotJudged, type Totals, addTotals, noTotals } from "./totals.js";
 
-/** Exact totals by local day, as flat rows: the day, then the cells of `toRow`. Oldest first. */
-export type DailyTotals = number[];
+/** Exact totals by local day, in `DAY_COLUMNS`. Oldest first. */
+export type DailyTotals = Columns;
 
 /** Three whole weeks, for the rules that judge a workload by its days. */
 export const DAYS_KEPT = 22;
@@ -22,11 +24,10 @@ const COUNTED = ["cache-hit", "error", "no-figures"] as const;
 export const TOTALS_COLUMNS = [...SUMMED, ...COUNTED] as const;
 export const DAY_COLUMNS = ["day", ...TOTALS_COLUMNS] as const;
 export type DayColumn = (typeof DAY_COLUMNS)[number];
-const WIDTH = DAY_COLUMNS.length;
 
 // `toRow` and `fromRow` name each field, since they run for every workload in every batch, and a loop over the names
 // takes several times as long.
-export const toRow = (totals: Totals): number[] => [
+const toRow = (totals: Totals): number[] => [
   totals.jobs,
   totals.slotMs,
   totals.onDemandSlotMs,
@@ -40,39 +41,45 @@ export const toRow = (totals: Totals): number[] => [
   totals.notJudged["no-figures"] ?? 0,
 ];
 
-const fromRow = (days: readonly number[], at: number): Totals => ({
-  jobs: days[at + 1] ?? 0,
-  slotMs: days[at + 2] ?? 0,
-  onDemandSlotMs: days[at + 3] ?? 0,
-  freeSlotMs: days[at + 4] ?? 0,
-  onDemandBytes: days[at + 5] ?? 0,
-  modelBytes: days[at + 6] ?? 0,
-  unpricedJobs: days[at + 7] ?? 0,
+const fromRow = (columns: Columns, row: number): Totals => ({
+  jobs: cellOf(columns, 1, row),
+  slotMs: cellOf(columns, 2, row),
+  onDemandSlotMs: cellOf(columns, 3, row),
+  freeSlotMs: cellOf(columns, 4, row),
+  onDemandBytes: cellOf(columns, 5, row),
+  modelBytes: cellOf(columns, 6, row),
+  unpricedJobs: cellOf(columns, 7, row),
   notJudged: {},
-  withoutPlan: days[at + 8] ?? 0,
+  withoutPlan: cellOf(columns, 8, row),
 });
 
-/** The totals whose cells follow `at`. All the jobs of an unaudited stand-in share its reason, which is not stored. */
-export function readRow(cells: readonly number[], at: number, unaudited?: NotJudged): Totals {
-  const totals = fromRow(cells, at);
+/** `TOTALS_COLUMNS` follow the first column. All the jobs of an unaudited stand-in share its reason, which is not stored. */
+export function readRow(columns: Columns, row: number, unaudited?: NotJudged): Totals {
+  const totals = fromRow(columns, row);
   if (unaudited) totals.notJudged[unaudited] = totals.jobs;
   COUNTED.forEach((reason, i) => {
-    const count = cells[at + 1 + SUMMED.length + i];
+    const count = cellOf(columns, 1 + SUMMED.length + i, row);
     if (count) totals.notJudged[reason] = count;
   });
   return totals;
 }
 
+export function addToRow(columns: Columns, row: number, totals: Totals): void {
+  toRow(totals).forEach((cell, i) => addToCell(columns, 1 + i, row, cell));
+}
+
 export function addToDay(days: DailyTotals, day: number, totals: Totals): void {
-  let at = days.length;
-  while (at > 0 && (days[at - WIDTH] ?? 0) >= day) at -= WIDTH;
-  const row = toRow(totals);
-  if (days[at] === day) row.forEach((cell, i) => (days[at + 1 + i] = (days[at + 1 + i] ?? 0) + cell));
-  else if (totals.jobs >= 0) days.splice(at, 0, day, ...row);
+  let row = countRows(days);
+  while (row > 0 && cellOf(days, 0, row - 1) >= day) row--;
+  if (days[0]?.[row] !== day) {
+    if (totals.jobs < 0) return;
+    insertRow(days, row, day);
+  }
+  addToRow(days, row, totals);
 }
 
 export function dropDaysBefore(days: DailyTotals, day: number): void {
-  while ((days[0] ?? day) < day) days.splice(0, WIDTH);
+  while ((days[0]?.[0] ?? day) < day) dropFirstRows(days, 1);
 }
 
 export interface DayTotals {
@@ -83,8 +90,7 @@ export interface DayTotals {
 /** `extra` is added in. */
 export function readDays(days: DailyTotals, extra: readonly DayTotals[] = [], unaudited?: NotJudged): DayTotals[] {
   const read: DayTotals[] = [];
-  for (let at = 0; at < days.length; at += WIDTH)
-    read.push({ day: days[at] ?? 0, totals: readRow(days, at, unaudited) });
+  days[0]?.forEach((day, row) => read.push({ day, totals: readRow(days, row, unaudited) }));
   for (const { day, totals } of extra) {
     const same = read.findLast((entry) => entry.day === day);
     if (same) addTotals(same.totals, totals);
@@ -114,21 +120,18 @@ const ERRORS = DAY_COLUMNS.indexOf("error");
 
 /** Adds what `countRuns` gives for each day, without making its totals. */
 export function addRunsByDay(list: DayRuns[], days: DailyTotals): void {
-  for (let at = 0; at < days.length; at += WIDTH)
-    addRuns(list, days[at] ?? 0, (days[at + JOBS] ?? 0) - (days[at + CACHE_HITS] ?? 0) - (days[at + ERRORS] ?? 0));
+  days[0]?.forEach((day, row) =>
+    addRuns(list, day, cellOf(days, JOBS, row) - cellOf(days, CACHE_HITS, row) - cellOf(days, ERRORS, row)),
+  );
 }
 
 /** One row for each day, oldest first. */
 export const mergeDays = (days: readonly DayTotals[]): DayTotals[] => readDays([], days);
 
 /** Whether it had jobs on seven days in a row, up to its last. */
-export const ranAllWeek = (days: DailyTotals): boolean => (days.at(-WIDTH) ?? 0) - (days.at(-7 * WIDTH) ?? NaN) === 6;
+export const ranAllWeek = ([days]: DailyTotals): boolean => (days?.at(-1) ?? 0) - (days?.at(-7) ?? NaN) === 6;
 
 /** On the day before its last, which is the last that is surely whole. */
-export const jobsOnRecentDay = (days: DailyTotals): number => days.at(1 - 2 * WIDTH) ?? 0;
+export const jobsOnRecentDay = (days: DailyTotals): number => days[JOBS]?.at(-2) ?? 0;
 
-export function sumSlotMs(days: DailyTotals): number {
-  let slotMs = 0;
-  for (let at = DAY_COLUMNS.indexOf("slotMs"); at < days.length; at += WIDTH) slotMs += days[at] ?? 0;
-  return slotMs;
-}
+export const sumSlotMs = (days: DailyTotals): number => sum(days[DAY_COLUMNS.indexOf("slotMs")] ?? []);

@@ -42,7 +42,7 @@ function isEstablished({ statements }: Catalog, fingerprint: string): boolean {
 function wasStored({ statements, stubs }: Catalog, { identity, hourMs }: HourSummary): boolean {
   const statement = statements.get(identity.fingerprint);
   if (statement) return statement.firstMs < hourMs + HOUR && statement.lastMs >= hourMs;
-  return (findStub(stubs, identity, identity.fingerprint)?.[1] ?? -Infinity) * HOUR >= hourMs;
+  return (findStub(stubs, identity, identity.fingerprint)?.[2] ?? -Infinity) * HOUR >= hourMs;
 }
 
 /** A temporary table's suffix needs no learning when earlier runs of the statement had theirs masked. */

@@ -134,7 +134,10 @@ describe("a state of which one project is expanded at a time", async () => {
   });
 
   it("reads the same to a command that looks at every project", async () => {
-    const [small, large] = await Promise.all([readState(whole.store, { maxExpanded: 0 }), readState(whole.store)]);
+    const [small, large] = await Promise.all([
+      readState(whole.store, { settings: config, maxExpanded: 0 }),
+      readState(whole.store),
+    ]);
     expect([[...small.state.compressed.keys()], large.state.compressed.size]).toEqual([["bi/us", "lake/us"], 0]);
     const savings = findSavings(large.state.engine, config);
     expect(findSavings(small.state.engine, config)).toEqual(savings);
@@ -142,7 +145,7 @@ describe("a state of which one project is expanded at a time", async () => {
   });
 
   it("refuses a change to a compressed statement, which would be lost", async () => {
-    const { state } = await readState(whole.store, { maxExpanded: 0 });
+    const { state } = await readState(whole.store, { settings: config, maxExpanded: 0 });
     const [statement] = state.engine.statements.values();
     expect(() => (statement.lastMs = 0)).toThrow(TypeError);
     expect(() => (statement.history.hours = [])).toThrow(TypeError);
@@ -161,7 +164,7 @@ describe("a state of which one project is expanded at a time", async () => {
 
   it("is not called damaged when another cycle has replaced its parts", async () => {
     const { store } = await runUntil([2]);
-    const { state, commit } = await readState(store, { maxExpanded: 0 });
+    const { state, commit } = await readState(store, { settings: config, maxExpanded: 0 });
     await runUntil([3], undefined, store);
     await expect(expandParts(store, state, commit, () => true)).rejects.toThrow("was changed by another process");
   });
