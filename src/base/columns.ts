@@ -5,7 +5,9 @@ export type Columns = (number[] | undefined)[];
 
 export const countRows = (columns: Columns): number => columns[0]?.length ?? 0;
 
-export const cellOf = (columns: Columns, column: number, row: number): number => columns[column]?.[row] ?? 0;
+// Reading past the end of an array is slow.
+export const cellOf = (columns: Columns, column: number, row: number): number =>
+  column < columns.length ? (columns[column]?.[row] ?? 0) : 0;
 
 /** Inserts a row that has `first` and then zeros. */
 export function insertRow(columns: Columns, row: number, first: number): void {

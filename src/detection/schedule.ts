@@ -1,5 +1,5 @@
 // The one model of when something runs: how often, how late its next run is, and whether a timer starts it.
-import { mean, median, sortInBuffer, sum } from "../base/statistics.js";
+import { mean, median, sortInBuffer, sum, sumOf } from "../base/statistics.js";
 import { DAY, HOUR, MINUTE, WEEK } from "../base/units.js";
 import { findDue } from "./missing.js";
 
@@ -35,7 +35,7 @@ export interface ScheduleInput {
   runs(count: number): readonly { readonly endMs: number; readonly durationMs?: number }[];
   /** Only their ends. */
   endsMs(count: number): readonly number[];
-  /** The exact number of runs on each recent day that had any. */
+  /** The exact number of runs on each recent day that had any, oldest first. */
   runsByDay(): readonly { readonly day: number; readonly runs: number }[];
   dayOf(ms: number): number;
 }
@@ -53,8 +53,13 @@ const MIN_STOPPED_MS = 8 * DAY;
 function recentGapsMs(input: ScheduleInput): number[] {
   const all = input.endsMs(MAX_RECENT_RUNS);
   const fromMs = (all.at(-1) ?? 0) - RECENT_MS;
-  const recent = all.filter((ms, i) => ms >= fromMs || i >= all.length - RECENT_RUNS);
-  return recent.slice(1).map((ms, i) => ms - (recent[i] ?? 0));
+  const first = Math.min(
+    all.findIndex((ms) => ms >= fromMs),
+    all.length - RECENT_RUNS,
+  );
+  const gapsMs: number[] = [];
+  for (let i = Math.max(0, first) + 1; i < all.length; i++) gapsMs.push((all[i] ?? 0) - (all[i - 1] ?? 0));
+  return gapsMs;
 }
 
 /** For runs that come in bursts, such as a monthly close: the rate from the end of one long pause to that of the last. */
@@ -68,8 +73,8 @@ function rateOverPauses(gapsMs: readonly number[]): number {
 function rateOverLastWeek(input: ScheduleInput): number | undefined {
   const days = input.runsByDay();
   const today = input.dayOf(input.endsMs(1)[0] ?? 0);
-  const span = Math.min(7, today - Math.min(...days.map(({ day }) => day)));
-  const runs = sum(days.filter(({ day }) => day < today && day >= today - span).map(({ runs }) => runs));
+  const span = Math.min(7, today - (days[0]?.day ?? today));
+  const runs = sumOf(days, ({ day, runs }) => (day < today && day >= today - span ? runs : 0));
   return runs > 0 ? (runs * 7) / span : undefined;
 }
 

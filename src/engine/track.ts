@@ -155,8 +155,8 @@ export function trackWithRule<T>(
   // Overlapping exports bring earlier days again. A finding that has changed since then must not go back to them.
   const lastChangeMs = state.ledger.find(rule.id, ref.id)?.changes.at(-1)?.atMs ?? 0;
   if (!options || nowMs < lastChangeMs) return;
-  const isOpenCause = ({ id, kind, explains }: Rule) =>
-    kind === "job" && explains?.includes(rule.id) && state.ledger.find(id, ref.id)?.finding.status === "open";
+  const isOpenCause = ({ id, explains }: Rule) =>
+    explains?.includes(rule.id) && state.ledger.find(id, ref.id)?.finding.status === "open";
   const openCauses = () => settings.registry.rules.all.filter(isOpenCause).map(({ id }) => id);
   const acceptedSinceMs = acceptedSince(context, rule, ref);
   const tracker: Tracker<T, RuleOptions> = rule;

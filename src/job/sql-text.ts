@@ -70,7 +70,8 @@ const MAY_TOUCH_QUOTE =
   /^(?:|r|b|rb|br|as|and|or|in|is|not|like|between|case|when|then|else|end|select|from|join|on|using|where|group|order|by|limit|union|into|table|set|values|date|time|datetime|timestamp|interval|json|numeric|bignumeric|zone)$/i;
 /** What code never holds outside of names in backticks: other kinds of quote, an address, or the end of a comment. */
 const NOT_CODE = /`[^`]*`|([^\s -~]|\\|\w@\w|\*\/)/g;
-const MAY_NOT_BE_CODE = /[^\s -~]|[\\@]|\*\//;
+/** Outside of ASCII, or `@` or a backslash. */
+const MAY_NOT_BE_CODE = /[^\s -?A-[\]-~]/;
 
 const isWordCharacter = (character = "") => /\w/.test(character);
 
@@ -92,7 +93,7 @@ function runsOn(sql: string, string: string, to: number): boolean {
 
 /** The position of the first thing in masked SQL that cannot be code. */
 function findStray(masked: string): number | undefined {
-  if (!MAY_NOT_BE_CODE.test(masked)) return undefined;
+  if (!MAY_NOT_BE_CODE.test(masked) && !masked.includes("*/")) return undefined;
   for (const { 0: token, 1: stray, index } of masked.matchAll(NOT_CODE)) {
     if (stray !== undefined || token.includes("@")) return index;
   }

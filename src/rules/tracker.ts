@@ -55,7 +55,7 @@ export interface TrackerContext<Options> {
   readonly pricing: Pricing;
   /** From when the configuration's `baselines` accept the subject's cost as normal. Zero if they do not. */
   readonly acceptedSinceMs: number;
-  /** The job rules that explain this rule and have an open finding on the subject. */
+  /** The rules that say they explain this rule and have an open finding on the subject. */
   openCauses(): string[];
   /** The findings of all the rules that explain this one, on any subject, open or lately closed. */
   readonly explainers: () => Finding[];

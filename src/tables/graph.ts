@@ -1,6 +1,6 @@
 // Builds the graph of tables from the catalog's statements and the recorded uses.
 import type { Calendar } from "../base/calendar.js";
-import { append, groupBy, lazy } from "../base/collections.js";
+import { append, groupBy } from "../base/collections.js";
 import { largest } from "../base/statistics.js";
 import { DAY } from "../base/units.js";
 import { stoppedAtMs } from "../detection/schedule.js";
@@ -25,13 +25,13 @@ export interface TableGraph {
 const hasSucceeded = ({ history }: Statement) =>
   history.outcomes.succeededMs !== undefined || history.hours.some(({ succeededMs }) => succeededMs !== undefined);
 
-function stepOf(versions: Versions, calendar: Calendar, cachesWorkloads: boolean): GraphStep {
+function stepOf(versions: Versions, calendar: Calendar): GraphStep {
   const sorted = versions.length > 1 ? versions.toSorted((a, b) => a.lastMs - b.lastMs) : versions;
   const statement = sorted.at(-1) ?? versions[0];
   // A job that failed lists no tables, so an edit that has never worked keeps those of the version before.
   const { tables } = (versions.length > 1 ? sorted.findLast(hasSucceeded) : undefined) ?? statement;
-  const workload = () => workloadOf(versions, calendar);
-  return { statement, tables, targets: [], workload: cachesWorkloads ? lazy(workload) : workload };
+  // It is read anew each time, since the runs and days of all workloads take twice the memory of the state.
+  return { statement, tables, targets: [], workload: () => workloadOf(versions, calendar) };
 }
 
 /** A scratch table that has more writers than this is shared by so many tasks that their times say nothing. */
@@ -83,9 +83,6 @@ function plus<T>(list: T[], item: T): T[] {
   return list;
 }
 
-/** Past this, a workload is read anew each time: the runs and days of them all take twice the memory of the state. */
-const MAX_CACHED_STATEMENTS = 5000;
-
 export function buildGraph({ statements, tableUses }: TableCatalog, calendar: Calendar, nowMs: number): TableGraph {
   const tables = new Map<string, Table>();
   function tableOf(spelled: string): Table {
@@ -107,7 +104,7 @@ export function buildGraph({ statements, tableUses }: TableCatalog, calendar: Ca
   const audited = [...statements.values()].filter(({ unaudited }) => !unaudited);
   const steps = new Map<string, GraphStep>();
   for (const [id, versions] of groupBy(audited, ({ workloadId }) => workloadId))
-    steps.set(id, stepOf(versions, calendar, statements.size <= MAX_CACHED_STATEMENTS));
+    steps.set(id, stepOf(versions, calendar));
   const all = [...steps.values()]
     .filter(({ statement }) => !isTest(statement.identity))
     .sort((a, b) => a.statement.lastMs - b.statement.lastMs);

@@ -34,6 +34,9 @@ export interface Table {
   /** The end of the last job that wrote it, and of the last that read it. Zero when none is known. */
   writtenMs: number;
   readMs: number;
+  /** Kept by `subjectOf` and `listWriteTimes`. */
+  subject?: Subject;
+  writeTimes?: readonly number[];
 }
 
 /** The writer whose owner answers for the table: the last to deliver rows. */
@@ -49,31 +52,23 @@ const MIN_TIMED_DAYS = 5;
 
 export const idOfTable = (name: string): string => shortHash("table", name);
 
-const subjects = new WeakMap<Table, Subject>();
-
 /** It has its main writer's project, principal and labels, so that it takes that writer's routes. */
 export function subjectOf(table: Table): Subject {
-  let subject = subjects.get(table);
-  if (subject) return subject;
+  if (table.subject) return table.subject;
   const statement = mainWriterOf(table)?.statement;
   const origin: Origin = statement?.identity ?? table.uses[0] ?? {};
   const writer = statement && { id: statement.workloadId, name: statement.identity.name };
   const name = shortenTable(table.name, origin.project);
-  subject = {
+  return (table.subject = {
     ...poolSubject({ subject: "table", table: table.name, writer }, idOfTable(table.name), name, origin),
     tool: statement?.identity.tool ?? null,
     labels: statement?.identity.labels ?? {},
-  };
-  subjects.set(table, subject);
-  return subject;
+  });
 }
-
-const writeTimes = new WeakMap<Table, number[]>();
 
 /** When it was written, oldest first. A frequent writer's runs are sampled, so some of its times are only the hour. */
 export function listWriteTimes(table: Table): readonly number[] {
-  let times = writeTimes.get(table);
-  if (times) return times;
+  if (table.writeTimes) return table.writeTimes;
   const runs = table.writers.flatMap((step) => (deliversRows(step.tables) ? step.workload().runs() : []));
   const exact = [
     ...runs.flatMap(({ failed, endMs }) => (failed ? [] : endMs)),
@@ -81,9 +76,7 @@ export function listWriteTimes(table: Table): readonly number[] {
   ];
   const known = new Set(exact.map((ms) => floorTo(ms, HOUR)));
   const hours = table.uses.flatMap(({ writeHours }) => listHoursMs(writeHours)).filter((ms) => !known.has(ms));
-  times = [...new Set([...exact, ...hours])].sort((a, b) => a - b);
-  writeTimes.set(table, times);
-  return times;
+  return (table.writeTimes = [...new Set([...exact, ...hours])].sort((a, b) => a - b));
 }
 
 /** The hours of one kind in any of these uses, oldest first. */

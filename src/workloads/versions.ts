@@ -1,7 +1,7 @@
 // Decides which statements are edits of one another, and so are versions of one workload.
 import type { Calendar } from "../base/calendar.js";
 import { groupBy, lazy } from "../base/collections.js";
-import { DAY, HOUR } from "../base/units.js";
+import { DAY, HOUR, floorTo } from "../base/units.js";
 import type { Lateness } from "../detection/schedule.js";
 import type { Catalog } from "./catalog.js";
 import { RUNS_PER_DAY } from "./history/history.js";
@@ -11,7 +11,9 @@ import type { Identity } from "./identity.js";
 import { shortlistFrom, similarity, verbOf } from "./similar.js";
 import { type Statement, type Versions, type Workload, workloadOf } from "./workload.js";
 
-const countDays = (timesMs: readonly number[]) => new Set(timesMs.map((ms) => Math.floor(ms / DAY))).size;
+/** The times must be in order. */
+const countDays = (timesMs: readonly number[]) =>
+  timesMs.reduce((days, ms, i) => days + Number(i === 0 || floorTo(ms, DAY) > (timesMs[i - 1] ?? 0)), 0);
 
 const countDaysRun = ({ history, identity }: Statement) =>
   countDays(readPastRuns(history, identity.fingerprint).endsMs(Infinity));

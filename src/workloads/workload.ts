@@ -112,6 +112,7 @@ class LazyWorkload implements Workload, ScheduleInput {
   #runsAsked = 0;
   #columns?: Map<Figure, FigureSeries>;
   #days?: DayTotals[];
+  #runsByDay?: DayRuns[];
   #outcomes?: Outcomes;
   #isDevelopment?: boolean;
 
@@ -184,7 +185,8 @@ class LazyWorkload implements Workload, ScheduleInput {
   }
 
   runsByDay(): readonly DayRuns[] {
-    const runs: DayRuns[] = [];
+    if (this.#runsByDay) return this.#runsByDay;
+    const runs: DayRuns[] = (this.#runsByDay = []);
     for (const { history } of this.statements) {
       addRunsByDay(runs, history.days);
       for (const { hourMs, totals } of history.hours) addRuns(runs, this.dayOf(hourMs), countRuns(totals));

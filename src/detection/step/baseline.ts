@@ -22,34 +22,47 @@ const dayOf = (point: Point) => Math.floor(point.startHour / 24);
 
 /** One way to sort points into kinds that may differ, such as by the hour or by the weekday. */
 interface Seasonality {
-  keyOf(point: Point, usualLogSize: number): string | undefined;
+  /** Of its kinds. */
+  readonly keys: readonly string[];
+  /** The place of the point's kind in `keys`. A point of no kind has a place outside them. */
+  kindOf(point: Point, usualLogSize: number): number;
   /** The share of the baseline that a kind must make up, so that two outliers do not make a third look normal. */
   readonly minShare?: number;
   /** A low stretch that was seen once may be a holiday, so only higher kinds are learned. */
   readonly onlyHeavier?: boolean;
 }
 
-const KEYS = Array.from({ length: 48 }, (_, i) => `${i < 24 ? "hour" : "weekend hour"} ${i % 24}`);
-const SIZES = Array.from({ length: 64 }, (_, i) => `size ${i - 32}`);
-const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
+const numbered = (name: string, from: number, length: number) =>
+  Array.from({ length }, (_, i) => `${name} ${from + i}`);
+
+const NO_KIND = -1;
+const TURNS = ["month start", "month end"];
 
 export const CALENDAR: readonly Seasonality[] = [
-  { keyOf: (point) => KEYS[point.startHour % 24] },
-  { keyOf: (point) => (isWeekend(dayOf(point)) ? "weekend" : undefined) },
-  { keyOf: (point) => WEEKDAYS[weekdayOf(dayOf(point))] },
-  { keyOf: (point) => (isWeekend(dayOf(point)) ? KEYS[(point.startHour % 24) + 24] : undefined) },
-  { keyOf: (point) => turnOfMonth(dayOf(point)), onlyHeavier: true },
+  { keys: numbered("hour", 0, 24), kindOf: (point) => point.startHour % 24 },
+  { keys: ["weekend"], kindOf: (point) => (isWeekend(dayOf(point)) ? 0 : NO_KIND) },
+  { keys: ["mon", "tue", "wed", "thu", "fri", "sat", "sun"], kindOf: (point) => weekdayOf(dayOf(point)) },
+  {
+    keys: numbered("weekend hour", 0, 24),
+    kindOf: (point) => (isWeekend(dayOf(point)) ? point.startHour % 24 : NO_KIND),
+  },
+  { keys: TURNS, kindOf: (point) => TURNS.indexOf(turnOfMonth(dayOf(point)) ?? ""), onlyHeavier: true },
 ];
 
 /** The calendar comes first: a full refresh is expected on its usual day, and should be reported on any other. */
 const SEASONALITIES: readonly Seasonality[] = [
   ...CALENDAR,
   {
-    keyOf: ({ logSize }, usual) =>
-      logSize === undefined ? undefined : SIZES[Math.round((logSize - usual) / Math.LN2) + 32],
+    keys: numbered("size", -32, 64),
+    kindOf: ({ logSize }, usual) => (logSize === undefined ? NO_KIND : Math.round((logSize - usual) / Math.LN2) + 32),
     minShare: 0.1,
   },
 ];
+
+function keyOf(seasonality: Seasonality, point: Point, usualLogSize: number): string | undefined {
+  const kind = seasonality.kindOf(point, usualLogSize);
+  return kind < 0 ? undefined : seasonality.keys[kind];
+}
 
 const PRIOR_RUNS = 1;
 /** A seasonality is used when predicting each point from the others leaves at most this share of the squared error. */
@@ -99,9 +112,30 @@ function centre(rows: readonly Row[]): number {
   return shift;
 }
 
+const MAX_KINDS = Math.max(...SEASONALITIES.map(({ keys }) => keys.length));
+const [kindTotals, kindCounts] = [new Float64Array(MAX_KINDS), new Float64Array(MAX_KINDS)];
+
+/** The squared error that the mean of each kind would remove. No offsets remove more, and this needs no sorting. */
+function mostErrorRemoved(rows: readonly Row[], seasonality: Seasonality, logSize: number): number {
+  const { length } = seasonality.keys;
+  for (let kind = 0; kind < length; kind++) kindTotals[kind] = kindCounts[kind] = 0;
+  for (const { point, rest } of rows) {
+    const kind = seasonality.kindOf(point, logSize);
+    if (!(kind >= 0 && kind < length)) continue;
+    kindTotals[kind] = (kindTotals[kind] ?? 0) + rest;
+    kindCounts[kind] = (kindCounts[kind] ?? 0) + 1;
+  }
+  let removed = 0;
+  for (let kind = 0; kind < length; kind++) {
+    const count = kindCounts[kind] ?? 0;
+    if (count > 1) removed += (kindTotals[kind] ?? 0) ** 2 / count;
+  }
+  return removed;
+}
+
 /** The kinds of point that are common enough to have an offset. */
 function listKinds(rows: readonly Row[], seasonality: Seasonality, logSize: number): { key: string; members: Row[] }[] {
-  const groups = groupBy(rows, ({ point }) => seasonality.keyOf(point, logSize));
+  const groups = groupBy(rows, ({ point }) => keyOf(seasonality, point, logSize));
   const kinds: { key: string; members: Row[] }[] = [];
   if (groups.size < 2) return kinds;
   groups.forEach((members, key) => {
@@ -124,9 +158,9 @@ export function fitBaseline(points: readonly Point[], seasonalities = SEASONALIT
   for (const seasonality of seasonalities) {
     // When every point is near the level, no kind of point can be far from it.
     if (rows.every(({ rest }) => Math.abs(rest) < MIN_OFFSET)) break;
-    const kinds = listKinds(rows, seasonality, logSize);
-    if (kinds.length === 0) continue;
     const before = squaresOf(rows);
+    if (before - mostErrorRemoved(rows, seasonality, logSize) > MAX_ERROR_LEFT * before) continue;
+    const kinds = listKinds(rows, seasonality, logSize);
     const after = before + sumOf(kinds, ({ members }) => errorLeavingOneOut(restOf(members)) - squaresOf(members));
     if (after >= MAX_ERROR_LEFT * before) continue;
     for (const { key, members } of kinds) {
@@ -144,7 +178,7 @@ export function expectedOf({ level, offsets, logSize }: Baseline): (point: Point
   if (Object.keys(offsets).length === 0) return () => level;
   return (point) =>
     SEASONALITIES.reduce(
-      (value, seasonality) => value + (offsets[seasonality.keyOf(point, logSize) ?? ""] ?? 0),
+      (value, seasonality) => value + (offsets[keyOf(seasonality, point, logSize) ?? ""] ?? 0),
       level,
     );
 }

@@ -6,7 +6,7 @@ import { excessOver, fitBaseline } from "./baseline.js";
 import type { ChangePoint } from "./change-point.js";
 import { daysOver, evidenceOfStep, noiseOf } from "./evidence.js";
 import { findGrowth } from "./growth.js";
-import { type Day, type Noise, PRIOR_SPREAD } from "./noise.js";
+import { type Day, PRIOR_SPREAD } from "./noise.js";
 import { MIN_POINTS_BEFORE, bestSplit, candidateOnsets, looksHigher } from "./onsets.js";
 import {
   type DetectorOptions,
@@ -19,7 +19,7 @@ import {
   spanMs,
   startOfLastDays,
 } from "./series.js";
-import { erraticStep, evidenceFor, intermittent, ramp, step } from "./shapes.js";
+import { type Shape, erraticStep, evidenceFor, intermittent, ramp, step } from "./shapes.js";
 
 /** What the caller knows besides the numbers. */
 export interface Hints<P extends Point> {
@@ -72,54 +72,56 @@ function baselineSinceGain<P extends Point>(
   return gained ? after : points;
 }
 
-type ScoredRise<P extends Point> = Pick<ChangePoint<P>, "after" | "shift" | "share"> & { readonly evidence: number };
+interface Rise<P extends Point> extends Pick<ChangePoint<P>, "after" | "shift" | "share"> {
+  readonly shapes: readonly (Shape | undefined)[];
+}
 
 /** A rise in all the runs. With too few points for a level, a climb is the only shape that can be seen. */
-function riseOfAll<P extends Point>(after: readonly P[], days: readonly Day[], noise: Noise, hasLevel: boolean) {
+function riseOfAll<P extends Point>(after: readonly P[], days: readonly Day[], least: number, hasLevel: boolean) {
   const shift = median(flatten(days));
-  const high = days.map((day) => median(day) >= noise.high);
-  if (shift < noise.high || !high.at(-1) || !high.at(-2) || high.filter(Boolean).length < HIGH_SHARE * days.length)
+  const high = days.map((day) => median(day) >= least);
+  if (shift < least || !high.at(-1) || !high.at(-2) || high.filter(Boolean).length < HIGH_SHARE * days.length)
     return undefined;
   const steps = hasLevel ? [step(days, shift), erraticStep(days, shift)] : [];
-  return { after, shift, evidence: evidenceFor([...steps, ramp(days, noise.high)], days, noise) };
+  return { after, shift, shapes: [...steps, ramp(days, least)] };
 }
 
 /** A rise in some of the runs, which is still going on, and large enough to raise their mean by `minRatio`. */
-function riseOfSome<P extends Point>(
-  since: readonly P[],
-  days: readonly Day[],
-  noise: Noise,
-  options: DetectorOptions,
-) {
+function riseOfSome<P extends Point>(since: readonly P[], days: readonly Day[], options: DetectorOptions) {
   const excess = flatten(days);
-  const shift = median(excess.filter((value) => value >= noise.high));
+  const shift = median(excess.filter((value) => value >= Math.log(options.minRatio)));
   const cut = highFrom(shift, options);
   const after = since.filter((_, i) => (excess[i] ?? 0) >= cut);
   const share = after.length / since.length;
   const isLarge = share >= MIN_INTERMITTENT_SHARE && 1 + share * Math.expm1(shift) >= options.minRatio;
   const isCurrent = after[0] === since[0] && after.at(-1)?.day === since.at(-1)?.day;
   if (!isLarge || !isCurrent || share >= HIGH_SHARE || countDays(after) < MIN_INTERMITTENT_DAYS) return undefined;
-  return { after, shift, share, evidence: evidenceFor([intermittent(days, shift, cut, share)], days, noise) };
+  return { after, shift, share, shapes: [intermittent(days, shift, cut, share)] };
 }
 
 function scoreOnset<P extends Point>(points: readonly P[], onset: number, options: DetectorOptions, hints: Hints<P>) {
   const before = baselineSinceGain(points, onset, options, hints);
   if (before.length < MIN_POINTS_BEFORE || !isLasting(before)) return undefined;
   const baseline = fitBaseline(before);
-  const noise = noiseOf(baseline, before, options);
+  const least = Math.log(options.minRatio);
   const excess = excessOver(baseline, points.slice(onset));
   // A lower bound shows nothing unless it is high.
-  const since = points.slice(onset).filter((point, i) => isExact(point) || (excess[i] ?? 0) >= noise.high);
+  const since = points.slice(onset).filter((point, i) => isExact(point) || (excess[i] ?? 0) >= least);
   if (!isLasting(since)) return undefined;
   const days = daysOver(baseline, since);
   const hasLevel = isEnoughForBaseline(before);
-  const rise: ScoredRise<P> | undefined =
-    riseOfAll(since, days, noise, hasLevel) ?? (hasLevel ? riseOfSome(since, days, noise, options) : undefined);
+  const rise: Rise<P> | undefined =
+    riseOfAll(since, days, least, hasLevel) ?? (hasLevel ? riseOfSome(since, days, options) : undefined);
+  if (!rise) return undefined;
+  const { after, shift, share, shapes } = rise;
+  const own = evidenceFor(shapes, days, noiseOf(baseline, before, options));
   const corroboration = CORROBORATION_SHARE * options.minEvidence;
-  if (!rise || rise.evidence + Math.max(0, corroboration) < options.minEvidence) return undefined;
+  if (own + Math.max(0, corroboration) < options.minEvidence) return undefined;
   const corroborated = since.at(-1)?.isLowerBound === true || (hasLevel && hints.changedBetween(before, since));
-  const evidence = rise.evidence + (corroborated ? corroboration : 0);
-  return evidence >= options.minEvidence ? { onset, baseline, before, corroborated, ...rise, evidence } : undefined;
+  const evidence = own + (corroborated ? corroboration : 0);
+  return evidence >= options.minEvidence
+    ? { onset, baseline, before, corroborated, after, shift, share, evidence }
+    : undefined;
 }
 
 /** The onsets from which the series is clearly and lastingly higher, the likeliest first. */

@@ -8,10 +8,11 @@ import { RUNS_PER_DAY } from "../../workloads/history/history.js";
 import type { Workload } from "../../workloads/workload.js";
 import { workloadRule } from "../rule.js";
 import { UNKNOWN } from "../tracker.js";
+import { mayHaveRisen } from "./find.js";
 import type { Metric } from "./metric.js";
 import { regressionOptions } from "./options.js";
 import { regressionState } from "./state.js";
-import { REPORTED_WORK } from "./suppressions.js";
+import { MORE_SLOT_TIME, REPORTED_WORK } from "./suppressions.js";
 import { assessRegression } from "./tracker.js";
 
 const DURATION: Metric = {
@@ -30,21 +31,14 @@ const canBeLate = (workload: Workload) =>
   workload.runs(RUNS_PER_DAY).some(({ durationMs = 0 }) => durationMs > DURATION.negligible) &&
   workload.ref().kind === "pipeline";
 
-/** By then the detector has found a rise, and it has been listed as suppressed. */
-const SETTLED_DAYS = 4;
-
-/**
- * A pipeline whose slot time rose stays slow for weeks, and the detector would find and suppress that in every batch.
- * This is true when the rise is not new, and the time per unit of slot time has not risen, so there is nothing to report.
- */
-function keepsPaceWithSlotTime(workload: Workload, options: DetectorOptions): boolean {
+/** Whether its time per unit of slot time is as it was. Then any rise in its time would be suppressed. */
+function keepsPaceWithSlotTime(workload: Workload, options: DetectorOptions, worksMore: boolean): boolean {
   const [{ days, logValues }, slots] = [workload.column("durationMs"), workload.column("slotMs")];
-  const sameRuns = days.every((day, i) => day === slots.days[i]);
-  if (!sameRuns) return false;
-  const settled = days.indexOf([...new Set(days)].at(-SETTLED_DAYS) ?? NaN);
-  if (settled < 0 || !looksHigher(days.slice(0, settled), logValues.slice(0, settled), options)) return false;
+  if (days.some((day, i) => day !== slots.days[i])) return false;
   const logPaces = logValues.map((value, i) => value - (slots.logValues[i] ?? NaN));
-  return !looksHigher(days, logPaces, { ...options, minRatio: options.minRatio / Math.exp(REPORTED_WORK) });
+  // A rise in slot time that is too small to report may be part of a delay that is.
+  const minRatio = options.minRatio / (worksMore ? 1 : Math.exp(REPORTED_WORK));
+  return !looksHigher(days, logPaces, { ...options, minRatio });
 }
 
 const { minRatio, minEvidence } = regressionOptions.shape;
@@ -62,8 +56,14 @@ export const durationRegression = workloadRule({
     minEvidence,
   }),
   state: regressionState,
-  assess: (workload, previous, context) =>
-    previous || (canBeLate(workload) && !keepsPaceWithSlotTime(workload, context.options))
-      ? assessRegression(DURATION, workload, previous, context)
-      : UNKNOWN,
+  assess(workload, previous, context) {
+    if (previous) return assessRegression(DURATION, workload, previous, context);
+    if (!canBeLate(workload) || !mayHaveRisen(workload.column("durationMs"), context.options)) return UNKNOWN;
+    const worksMore = context.openCauses().includes("slot-regression");
+    if (!keepsPaceWithSlotTime(workload, context.options, worksMore))
+      return assessRegression(DURATION, workload, previous, context);
+    return worksMore
+      ? { kind: "unknown", suppressed: { ...MORE_SLOT_TIME, title: `${workload.ref().name} takes longer` } }
+      : UNKNOWN;
+  },
 });

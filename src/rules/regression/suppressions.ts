@@ -43,6 +43,11 @@ function isFamiliar({ baseline, before, after, shift }: RunRise, { points }: Reg
 /** The least rise in slot time that slot-regression reports by default. */
 export const REPORTED_WORK = Math.log(regressionOptions.parse({}).minRatio);
 
+export const MORE_SLOT_TIME: SuppressionReason = {
+  name: "more-slot-time",
+  reason: "Its slot time rose too, which accounts for the delay. That is for slot-regression to report.",
+};
+
 /** More slot time accounts for half of a rise in elapsed time, or leaves too little of it to report. */
 function worksMore({ before, after, shift }: RunRise, { options }: RegressionInput): boolean {
   const work = shiftOf("slotMs", before, after);
@@ -127,8 +132,7 @@ const ONSET_CHECKS: readonly Check[] = [
 /** These hold wherever the rise began. */
 const RISE_CHECKS: readonly Check[] = [
   {
-    name: "more-slot-time",
-    reason: "Its slot time rose too, which accounts for the delay. That is for slot-regression to report.",
+    ...MORE_SLOT_TIME,
     applies: (rise, input) => input.metric.figure === "durationMs" && worksMore(rise, input),
   },
   {

@@ -1,5 +1,5 @@
 // Splits a pool's costly day into the workloads and principals behind it, and the part that other findings explain.
-import { groupBy } from "../../base/collections.js";
+import { createLastResults, groupBy } from "../../base/collections.js";
 import { sum } from "../../base/statistics.js";
 import { formatPercent } from "../../base/units.js";
 import { onsetOf } from "../../findings/explains.js";
@@ -45,7 +45,13 @@ function compareDay(days: CostDays, day: number, { onsetDay }: DailyRise, firstD
 const largestFirst = <P extends RisePart>(parts: readonly P[]) =>
   parts.filter(({ extra }) => extra > 0).sort((a, b) => b.extra - a.extra);
 
-export function splitByWorkloads(pool: Pool, view: RiseView, context: CostContext): WorkloadPart[] {
+/** A rise is taken apart to check it, and again to report it. */
+const splits = createLastResults<WorkloadPart[]>();
+
+export const splitByWorkloads = (pool: Pool, view: RiseView, context: CostContext): WorkloadPart[] =>
+  splits(view, [pool], () => compareWorkloads(pool, view, context));
+
+function compareWorkloads(pool: Pool, view: RiseView, context: CostContext): WorkloadPart[] {
   const reserved = (pool.parent ?? pool).kind === "reservation";
   // A workload's totals do not say which reservation it used, only whether it used one.
   const isOwn = (totals: Totals) => {

@@ -39,7 +39,8 @@ const RECENT_RUNS = 40;
 
 function listRuns(step: GraphStep, { newRuns }: View): Run[] {
   const all = [...step.workload().runs(RECENT_RUNS), ...(newRuns.get(step) ?? [])].filter(({ failed }) => !failed);
-  return [...new Map(all.map((run) => [run.jobId ?? run, run])).values()].sort(byEnd);
+  // A run that is both new and in the sample ends up next to itself.
+  return all.sort(byEnd).filter(({ jobId }, i) => !jobId || jobId !== all[i + 1]?.jobId);
 }
 
 /** A retention job deletes old rows each night, and so says nothing about the new ones. */
@@ -71,8 +72,9 @@ const deletesBetween = ({ writers }: Table, { first, second }: Repeat, view: Vie
   );
 
 function findRepeat(table: Table, step: GraphStep, afterMs: number, view: View): Repeat | undefined {
-  const intervalMs = step.workload().schedule.msUntil("missed");
-  if (intervalMs < MIN_INTERVAL_MS || view.nowMs - step.workload().firstMs < MIN_HISTORY_MS) return undefined;
+  const { schedule, firstMs } = step.workload();
+  const intervalMs = schedule.msUntil("missed");
+  if (intervalMs < MIN_INTERVAL_MS || view.nowMs - firstMs < MIN_HISTORY_MS) return undefined;
   const runs = listRuns(step, view);
   const pairs = mapDefined(runs, (second, i) => {
     if (i === 0) return undefined;

@@ -61,7 +61,7 @@ export function listVolumes(step: GraphStep, sinceMs: number): Volume[] {
 
 /** How many times the usual amount this is, or for `fewer` the other way round. */
 export const ratioOf = (amount: number, usual: number, direction: Direction): number =>
-  ((amount + 1) / (usual + 1)) ** (direction === "more" ? 1 : -1);
+  direction === "more" ? (amount + 1) / (usual + 1) : (usual + 1) / (amount + 1);
 
 export type Direction = "fewer" | "more";
 

@@ -41,16 +41,17 @@ const toRow = (totals: Totals): number[] => [
   totals.notJudged["no-figures"] ?? 0,
 ];
 
+// V8 reads a count from a column as a float. `| 0` keeps that from slowing the counts of all totals.
 const fromRow = (columns: Columns, row: number): Totals => ({
-  jobs: cellOf(columns, 1, row),
+  jobs: cellOf(columns, 1, row) | 0,
   slotMs: cellOf(columns, 2, row),
   onDemandSlotMs: cellOf(columns, 3, row),
   freeSlotMs: cellOf(columns, 4, row),
   onDemandBytes: cellOf(columns, 5, row),
   modelBytes: cellOf(columns, 6, row),
-  unpricedJobs: cellOf(columns, 7, row),
+  unpricedJobs: cellOf(columns, 7, row) | 0,
   notJudged: {},
-  withoutPlan: cellOf(columns, 8, row),
+  withoutPlan: cellOf(columns, 8, row) | 0,
 });
 
 /** `TOTALS_COLUMNS` follow the first column. All the jobs of an unaudited stand-in share its reason, which is not stored. */
@@ -120,9 +121,10 @@ const ERRORS = DAY_COLUMNS.indexOf("error");
 
 /** Adds what `countRuns` gives for each day, without making its totals. */
 export function addRunsByDay(list: DayRuns[], days: DailyTotals): void {
-  days[0]?.forEach((day, row) =>
-    addRuns(list, day, cellOf(days, JOBS, row) - cellOf(days, CACHE_HITS, row) - cellOf(days, ERRORS, row)),
-  );
+  for (let row = 0; row < countRows(days); row++) {
+    const runs = cellOf(days, JOBS, row) - cellOf(days, CACHE_HITS, row) - cellOf(days, ERRORS, row);
+    addRuns(list, cellOf(days, 0, row), runs);
+  }
 }
 
 /** One row for each day, oldest first. */

@@ -61,9 +61,15 @@ it("leaves a delay that comes from more work to slot-regression, and says so", (
   expect(suppressed.at(-1)).toMatchObject({ rule: "duration-regression", name: "more-slot-time" });
 });
 
-it("stops looking at a delay that more work goes on explaining", () => {
-  const suppressedAfter = (days) => playRuns([...good, ...repeat(days, { worked: 40, slotMs: 4 * HOUR })]).suppressed;
-  expect(suppressedAfter(15)).toEqual(suppressedAfter(8));
+it("goes on leaving it there for as long as more work explains it", () => {
+  const { timeline, suppressed } = playRuns([...good, ...repeat(15, { worked: 40, slotMs: 4 * HOUR })]);
+  expect(timeline).toEqual(["22 opened slot-regression"]);
+  expect(new Set(suppressed.map(({ name }) => name))).toEqual(new Set(["more-slot-time"]));
+});
+
+it("reports a delay that comes with too little more work for slot-regression", () => {
+  const { timeline } = playRuns([...good, ...repeat(6, { worked: 24, slotMs: 1.4 * HOUR })]);
+  expect(timeline).toEqual([expect.stringContaining("opened duration-regression")]);
 });
 
 it("still reports a later delay that more work does not explain", () => {
