@@ -10,6 +10,7 @@ export const COMPRESSION = { level: 4 };
 
 /** A new one for each of thousands of small parts would set off a full garbage collection every few dozen. */
 const chunk = Buffer.alloc(CHUNK_BYTES);
+const encoder = new TextEncoder();
 
 /**
  * A gzip file may have many members, so each megabyte of text is compressed by itself. `listValues` can ask for the
@@ -18,18 +19,19 @@ const chunk = Buffer.alloc(CHUNK_BYTES);
 export function writeJsonLines(listValues: (countBytes: () => number) => Iterable<unknown>): Buffer {
   const members: Buffer[] = [];
   let length = 0;
-  function flush(text: Buffer | string): void {
-    members.push(gzipSync(text, COMPRESSION));
+  function flush(): void {
+    members.push(gzipSync(chunk.subarray(0, length), COMPRESSION));
     length = 0;
   }
   for (const value of listValues(() => sumOf(members, (member) => member.length))) {
-    const text = `${JSON.stringify(value)}\n`;
-    const bytes = Buffer.byteLength(text);
-    if (length > 0 && length + bytes > CHUNK_BYTES) flush(chunk.subarray(0, length));
-    if (bytes > CHUNK_BYTES) flush(text);
-    else length += chunk.write(text, length);
+    for (let rest = `${JSON.stringify(value)}\n`; rest; ) {
+      const { read, written } = encoder.encodeInto(rest, chunk.subarray(length));
+      length += written;
+      rest = rest.slice(read);
+      if (rest) flush();
+    }
   }
-  flush(chunk.subarray(0, length));
+  flush();
   return Buffer.concat(members);
 }
 
