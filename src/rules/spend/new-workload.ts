@@ -1,6 +1,6 @@
 // Finds a recurring workload that is costly from its first run.
 import { z } from "zod";
-import { formatDay, startOfDay } from "../../base/calendar.js";
+import { formatDay, startOfDay, turnOfMonth } from "../../base/calendar.js";
 import { medianOf } from "../../base/statistics.js";
 import { sentences } from "../../base/text.js";
 import { DAY, HOUR, WEEK, formatBytes, formatNumber, formatUsd, isoTime, plural } from "../../base/units.js";
@@ -211,7 +211,14 @@ function findReturn(
   // What only ever ran for some hours may be a backfill that is repeated, so it must now last into a second day.
   if (!estimate || (state?.projected && returnDay >= days.today)) return UNKNOWN;
   const isCostly = estimate.day.usd >= half && reachesFloor(scaleCost(estimate.day, 7), context.options);
-  return isCostly ? present(workload, estimate, context, returnDay) : UNKNOWN;
+  if (!isCostly) return UNKNOWN;
+  const assessment = present(workload, estimate, context, returnDay);
+  // Its cost was first judged from its second day.
+  const isAtTurn = [workload.firstMs + DAY, workload.latest.lastMs].every((ms) =>
+    turnOfMonth(context.calendar.dayOf(ms)),
+  );
+  const reason = "It was new at a turn of the month and is back at another, as a monthly close is.";
+  return isAtTurn ? suppress(assessment, { name: "monthly-pattern", reason }) : assessment;
 }
 
 export const newWorkload = workloadRule({

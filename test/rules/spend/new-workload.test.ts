@@ -132,6 +132,19 @@ it.each([
   expect(last.title).toBe("model.shop.sessions is back since Tue 24 Mar, and costs $40 a day");
 });
 
+it.each([
+  ["stays closed if it is costly only at the turn of each month", 61, "resolved"],
+  ["reopens if it is back at the next turn of the month, and stays", 70, "reopened"],
+])("%s", (_, untilDay, last) => {
+  // Day 27 is 29 March, and day 57 is 28 April.
+  const jobs = daily(
+    70,
+    (day) => day >= 27 && { ...model("close"), ...usd(day < 31 || (day >= 57 && day < untilDay) ? 40 : 4) },
+  );
+  const types = track(jobs, { days: 70 }).timeline.map((event) => event.split(" ")[1]);
+  expect(types).toEqual([...new Set(["opened", "resolved", last])]);
+});
+
 it("reopens on the first day when an hourly query returns", () => {
   const jobs = [10, 20].flatMap((from) => every(1, from, from + 4, () => ({ ...select("sessions"), ...usd(10) })));
   const { timeline, last } = track(jobs, { days: 24, everyMs: 3 * HOUR });
