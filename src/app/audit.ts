@@ -14,6 +14,7 @@ import type { SavingsSettings } from "../savings/view.js";
 import type { Source } from "../sources/source.js";
 import { resolveDeadlines } from "../tables/deadlines.js";
 import { buildGraph } from "../tables/graph.js";
+import { ALL_DAYS, readCostRows } from "../usage/cost-rows.js";
 import { type MonthSummary, summariseMonth } from "../usage/month-summary.js";
 import { readMonth } from "../usage/month.js";
 import { periodUsageOf } from "../usage/period-usage.js";
@@ -67,12 +68,12 @@ export async function auditInDetail(
 ): Promise<DetailedAudit> {
   const runs = createExampleRunCollector();
   const replayed = await replay(source, settings, nowMs, undefined, (outcome, state) => runs.add(outcome, state));
-  const { state, costRows } = replayed;
+  const { state } = replayed;
   const found = toAudit(replayed, settings, filter);
   const open = found.result.findings.filter(({ status }) => status === "open");
   return {
     ...found,
-    usage: periodUsageOf(costRows, state, calendarOf(settings).dayOf(nowMs)),
+    usage: periodUsageOf(readCostRows(state.usage, ALL_DAYS, settings), state, calendarOf(settings).dayOf(nowMs)),
     month: summariseLastMonth(state, settings, nowMs),
     savings: findSavings(state, settings),
     exampleRuns: runs.finish(),

@@ -14,7 +14,7 @@ import { Ledger } from "../findings/ledger.js";
 import { findMissingColumns } from "../rules/rule.js";
 import { createHeldReader } from "../sources/held-reader.js";
 import type { Source } from "../sources/source.js";
-import { ALL_DAYS, type CostRow, readCostRows } from "../usage/cost-rows.js";
+import { ALL_DAYS, type CostRow, addCostRow, priceEachDay } from "../usage/cost-rows.js";
 import { emptyUsage } from "../usage/history/history.js";
 import { type PeriodCost, periodCostOf } from "../usage/period-cost.js";
 import { nameCosts, partsIn } from "../usage/top-keys.js";
@@ -30,7 +30,6 @@ export interface Replay {
   readonly suppressed: readonly SuppressedRise[];
   readonly charts: ReadonlyMap<string, ChartData>;
   readonly cost: PeriodCost;
-  readonly costRows: readonly CostRow[];
   readonly coverage: Coverage;
   /** As it stands at the end. */
   readonly state: EngineState;
@@ -103,7 +102,10 @@ export async function replay(
   const rulesOff = settings.registry.rules.all
     .map((rule) => ({ rule: rule.id, missingColumns: findMissingColumns(rule, columns) }))
     .filter(({ missingColumns }) => missingColumns.length > 0);
-  const costRows = readCostRows(state.usage, ALL_DAYS, settings);
+  // The rows of all days together would take more memory than the state.
+  const sums = new Map<string, CostRow>();
+  for (const rows of priceEachDay(state.usage, ALL_DAYS, settings)) for (const row of rows) addCostRow(sums, row);
+  const costRows = [...sums.values()];
   const parts = partsIn(nameCosts(costRows, "workload", state), ALL_DAYS);
   const coverage = {
     jobsRead: totals.jobs + unfinished,
@@ -128,7 +130,6 @@ export async function replay(
     findings: distinct,
     suppressed: [...suppressed.values()].reverse(),
     cost: periodCostOf(parts),
-    costRows,
     charts,
     coverage,
     state,

@@ -120,10 +120,12 @@ export function describeChange(
       const sqlDiff = diffOf(was?.identity.text, is?.identity.text);
       const principal = traits?.principal ?? is?.identity.principal;
       const when = `${formatDay(calendar.dayOf(onset.run.endMs))}${principal ? `, run by ${principal}` : ""}`;
-      const first = sqlDiff
+      // A bracket or a comma that has moved says nothing by itself.
+      const telling = sqlDiff.filter((line) => /[^\s(),]/.test(line.slice(2)));
+      const first = telling
         .slice(0, 2)
         .map((line) => `${line.startsWith("+") ? "adds" : "drops"} \`${line.slice(2).replaceAll("`", "")}\``);
-      const more = sqlDiff.length > 2 ? ", among other changes" : "";
+      const more = telling.length > 2 ? ", among other changes" : "";
       return {
         cause,
         explanation: `The SQL changed. The new version dates from ${when}.${first.length > 0 ? ` It ${first.join(" and ")}${more}.` : ""}`,

@@ -30,8 +30,9 @@ export interface Charge<Row> {
   readonly basis: Price["basis"];
 }
 
-const AUTOSCALE_STEP = 50;
-const HOLD_MS = MINUTE;
+/** The autoscaler adds at least this many slots, and keeps them for this long. */
+export const AUTOSCALE_STEP = 50;
+export const HOLD_MS = MINUTE;
 /** A job's peak is above its average, by up to about this ratio. */
 const PEAK_RATIO = 4;
 

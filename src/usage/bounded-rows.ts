@@ -1,14 +1,11 @@
 // Prices the history of usage for the scheduled function, in which a month of a large organization's rows would not fit.
-import { flatten, groupBy } from "../base/collections.js";
-import { sumOf } from "../base/statistics.js";
-import { sumTotals } from "../workloads/history/totals.js";
+import { flatten } from "../base/collections.js";
 import { type LabelSettings, labelsIn, listExactLabels, listSelectors, toLabelSet } from "../workloads/label-set.js";
-import { type CostRow, type CostSettings, priceEachDay, readCostRows } from "./cost-rows.js";
-import { sumCosts } from "./cost.js";
+import { type CostRow, type CostSettings, addCostRow, priceEachDay, readCostRows } from "./cost-rows.js";
 import type { DayRange } from "./days.js";
 import type { UsageHistory } from "./history/history.js";
 import { FEW_PROJECTS } from "./history/limit-rows.js";
-import { type UsageKey, idOfKey } from "./history/table.js";
+import type { UsageKey } from "./history/table.js";
 
 const MAX_ROWS_IN_DAY = 3000;
 
@@ -25,16 +22,9 @@ function combineCheapest(rows: readonly CostRow[], settings: LabelSettings, maxR
     ...(byWorkload && { fingerprint: key.fingerprint, name: key.name }),
   });
   const ranked = rows.toSorted((a, b) => b.cost.usd - a.cost.usd);
-  const cheap = groupBy(ranked.slice(maxRows), ({ unassigned, key }) => `${unassigned} ${idOfKey(coarsen(key))}`);
-  const combined = Array.from(cheap.values(), (same) => ({
-    ...same[0],
-    key: coarsen(same[0].key),
-    totals: sumTotals(same.map(({ totals }) => totals)),
-    cost: sumCosts(same.map(({ cost }) => cost)),
-    baselineUsd: sumOf(same, ({ baselineUsd }) => baselineUsd),
-    heldUsd: sumOf(same, ({ heldUsd }) => heldUsd),
-  }));
-  return [...ranked.slice(0, maxRows), ...combined];
+  const combined = new Map<string, CostRow>();
+  for (const row of ranked.slice(maxRows)) addCostRow(combined, { ...row, key: coarsen(row.key) });
+  return [...ranked.slice(0, maxRows), ...combined.values()];
 }
 
 /** The rows of `readCostRows`, or for many projects fewer rows with the same sums. */

@@ -6,12 +6,12 @@ import { HOUR } from "../base/units.js";
 import type { HeldHour } from "../reservations/held.js";
 import { adminKey } from "../reservations/id.js";
 import { type Catalog, findWorkloadId } from "../workloads/catalog.js";
-import { type Totals, countRuns, noTotals } from "../workloads/history/totals.js";
+import { type Totals, countRuns, noTotals, sumTotals } from "../workloads/history/totals.js";
 import { NO_LABELS, labelsIn } from "../workloads/label-set.js";
 import type { Matchable } from "../workloads/matcher.js";
 import { scopeKey } from "../workloads/scope.js";
 import { type Charge, type HourUse, shareBill } from "./bill.js";
-import { type Cost, NO_COST } from "./cost.js";
+import { type Cost, NO_COST, addCosts } from "./cost.js";
 import type { DayRange } from "./days.js";
 import { type UsageHistory, partsOfDays, readPart, withEdition } from "./history/history.js";
 import {
@@ -20,6 +20,7 @@ import {
   type UsageKey,
   type UsageRow,
   type UsageTable,
+  idOfKey,
   mergeTables,
   rowsOf,
 } from "./history/table.js";
@@ -185,6 +186,8 @@ export function* priceEachDay(usage: UsageHistory, range: DayRange, settings: Co
   const days = [...new Set([...tables.keys(), ...held.keys()])].filter(
     (day) => day >= range.fromDay - 1 && day < range.toDay,
   );
+  // The next day's hours can cover the last of a day that was stored in another time zone.
+  let finishLast: (() => CostRow[]) | undefined;
   for (const day of days.sort((a, b) => a - b)) {
     for (const earlier of read.keys()) if (earlier < day - 1) read.delete(earlier);
     const usesIn: UsesIn = (hourMs, id) =>
@@ -193,17 +196,37 @@ export function* priceEachDay(usage: UsageHistory, range: DayRange, settings: Co
     const charged = flatten(
       Array.from(bills, (hours) => sumCharges(day, hours[0], chargeHours(hours, usesIn, pricing))),
     );
+    if (finishLast) yield finishLast();
     if (day < range.fromDay) continue;
     // Before the first job, the timeline's hours were not watched.
-    const rows: CostRow[] = charged.filter(({ unassigned }) => !unassigned || day >= (usage.firstDay ?? day));
-    for (const row of read.get(day)?.().rows ?? [])
-      rows.push(rowOfUse(day, row, ratesAt(pricing, withEdition(usage, row.key))));
-    yield rows;
+    const rows = charged.filter(({ unassigned }) => !unassigned || day >= (usage.firstDay ?? day));
+    const used = read.get(day)?.().rows ?? [];
+    finishLast = () =>
+      rows.concat(used.map((row) => rowOfUse(day, row, ratesAt(pricing, withEdition(usage, row.key)))));
   }
+  if (finishLast) yield finishLast();
 }
 
 export const readCostRows = (usage: UsageHistory, range: DayRange, settings: CostSettings): CostRow[] =>
   flatten([...priceEachDay(usage, range, settings)]);
+
+/** Adds a row to the one that has the same key. The sum has the day and the name of the later. */
+export function addCostRow(sums: Map<string, CostRow>, row: CostRow): void {
+  const id = `${row.unassigned} ${idOfKey(row.key)}`;
+  const sum = sums.get(id);
+  sums.set(
+    id,
+    sum
+      ? {
+          ...row,
+          totals: sumTotals([sum.totals, row.totals]),
+          cost: addCosts(sum.cost, row.cost),
+          baselineUsd: sum.baselineUsd + row.baselineUsd,
+          heldUsd: sum.heldUsd + row.heldUsd,
+        }
+      : row,
+  );
+}
 
 export const ALL_DAYS: DayRange = { fromDay: -Infinity, toDay: Infinity };
 

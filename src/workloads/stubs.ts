@@ -1,4 +1,5 @@
 // Keeps the little that is needed of a one-off query, in case it runs again.
+import { groupBy } from "../base/collections.js";
 import { HOUR } from "../base/units.js";
 import { type Located, scopeKey } from "./scope.js";
 
@@ -37,6 +38,14 @@ export function addStub(stubs: Stubs, scope: string, stub: Stub): void {
   const own = stubs.get(scope) ?? new Map<string, string>();
   stubs.set(scope, own);
   replaceText(own, stub[0], JSON.stringify(stub));
+}
+
+/** Adds many at once, of which none is there yet. */
+export function restoreStubs(stubs: Stubs, scope: string, stored: readonly Stub[]): void {
+  const own = stubs.get(scope) ?? new Map<string, string>();
+  stubs.set(scope, own);
+  for (const [prefix, some] of groupBy(stored, ([fingerprint]) => prefixOf(fingerprint)))
+    own.set(prefix, [own.get(prefix), ...some.map((stub) => JSON.stringify(stub))].join(""));
 }
 
 export function removeStub(stubs: Stubs, where: Located, fingerprint: string): void {

@@ -95,6 +95,15 @@ it.each([
   expect(fixes.some(({ sql }) => sql)).toBe(advised);
 });
 
+it("does not name a bracket as a change", () => {
+  const { explanation, evidence } = findingWhen(
+    select("WHERE ( paid ) AND day = 1"),
+    select("WHERE paid AND note = 1"),
+  );
+  expect(evidence.sqlDiff).toEqual(["- (", "- )", "- day", "+ note"]);
+  expect(explanation).toContain("It drops `day` and adds `note`.");
+});
+
 it("shows an edit without its literals, and suspects pruning when it reads more", () => {
   const finding = findingWhen(select("WHERE day = 'private'"), {
     ...select("WHERE note = 'private'"),

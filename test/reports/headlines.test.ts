@@ -6,7 +6,7 @@ import { DAY, HOUR } from "../../src/base/units.js";
 import { parseConfig } from "../../src/config/index.js";
 import { SAMPLE, sampleRows } from "../../src/sample/index.js";
 import { openRowSource } from "../../src/sources/file/index.js";
-import { matchableOf } from "../../src/usage/cost-rows.js";
+import { ALL_DAYS, matchableOf, readCostRows } from "../../src/usage/cost-rows.js";
 import { costing, dbt, withExports } from "../rig/bill.js";
 import { day } from "../rig/cycle.js";
 import { range } from "../rig/histories.js";
@@ -105,7 +105,8 @@ it("splits a reservation's bill into what was used and what was not", async () =
 
 describe("the sample", async () => {
   const [rows, config] = [[...sampleRows()], parseConfig({})];
-  const { costRows, state } = await replay(await openRowSource(rows, config), config, SAMPLE.untilMs);
+  const { state } = await replay(await openRowSource(rows, config), config, SAMPLE.untilMs);
+  const costRows = readCostRows(state.usage, ALL_DAYS, config);
   const { html, result, savings } = await reportOfRows(rows, {}, SAMPLE.untilMs);
   const today = SAMPLE.untilMs / DAY;
   const usdOf = (ids, fromDay, toDay) =>

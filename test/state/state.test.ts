@@ -60,7 +60,7 @@ describe("the parts", () => {
     const { state, commit: last } = await readState(world.store);
     const statements = [...state.engine.statements.values()].filter(({ identity }) => identity.project === "shop");
     // Text that does not compress.
-    const noise = createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16)).update(Buffer.alloc(2.2e6));
+    const noise = createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16)).update(Buffer.alloc(3.2e6));
     statements[0].identity = { ...statements[0].identity, text: noise.toString("base64") };
     const commit = await writeState(world.store, state, last, 0);
     await removeUnusedParts(world.store, commit);

@@ -68,6 +68,14 @@ it.each([
   expect(labelIn(labelSetOf({ id: value }, ["id"]), "id")).toBe(value);
 });
 
+it("keeps the name of a small hourly query among many projects, since it keeps an autoscaler awake", () => {
+  const builder = new TableBuilder().addTable(tableOf(300, () => ({ reservation: "admin:US.main" })));
+  const key = { fingerprint: "probe", reservation: "admin:US.main", labels: "{}" };
+  builder.addRow({ key, totals: totalsOfUse({ slotMs: 1000, bytes: 0 }, "slots", 24), slots: 24, hours: 1 });
+  const { keys } = limitDay(builder.build({ day: 1 }), 1000, {});
+  expect([keys.length, keys.at(-1)]).toEqual([6, key]);
+});
+
 it.each([
   [25, 0, 300],
   [1000, 0, 5],

@@ -8,7 +8,6 @@ import { RUNS_PER_DAY } from "../../workloads/history/history.js";
 import type { Workload } from "../../workloads/workload.js";
 import { workloadRule } from "../rule.js";
 import { UNKNOWN } from "../tracker.js";
-import { mayHaveRisen } from "./find.js";
 import type { Metric } from "./metric.js";
 import { regressionOptions } from "./options.js";
 import { regressionState } from "./state.js";
@@ -57,13 +56,16 @@ export const durationRegression = workloadRule({
   }),
   state: regressionState,
   assess(workload, previous, context) {
-    if (previous) return assessRegression(DURATION, workload, previous, context);
-    if (!canBeLate(workload) || !mayHaveRisen(workload.column("durationMs"), context.options)) return UNKNOWN;
+    const { options, acceptedSinceMs } = context;
+    const look = () => assessRegression(DURATION, workload, previous, context);
+    if (!previous && !canBeLate(workload)) return UNKNOWN;
+    // The quick tests below go by all the runs, and then only some count.
+    if (previous ?? acceptedSinceMs) return look();
+    const { days, logValues } = workload.column("durationMs");
+    if (!looksHigher(days, logValues, options)) return UNKNOWN;
     const worksMore = context.openCauses().includes("slot-regression");
-    if (!keepsPaceWithSlotTime(workload, context.options, worksMore))
-      return assessRegression(DURATION, workload, previous, context);
-    return worksMore
-      ? { kind: "unknown", suppressed: { ...MORE_SLOT_TIME, title: `${workload.ref().name} takes longer` } }
-      : UNKNOWN;
+    if (!keepsPaceWithSlotTime(workload, options, worksMore)) return look();
+    const suppressed = { ...MORE_SLOT_TIME, title: `${workload.ref().name} takes longer` };
+    return worksMore ? { kind: "unknown", suppressed } : UNKNOWN;
   },
 });

@@ -218,7 +218,8 @@ function findReturn(
     turnOfMonth(context.calendar.dayOf(ms)),
   );
   const reason = "It was new at a turn of the month and is back at another, as a monthly close is.";
-  return isAtTurn ? suppress(assessment, { name: "monthly-pattern", reason }) : assessment;
+  const wasBrief = Date.parse(finding.closedAt) - workload.firstMs < 2 * WEEK;
+  return isAtTurn && wasBrief ? suppress(assessment, { name: "monthly-pattern", reason }) : assessment;
 }
 
 export const newWorkload = workloadRule({

@@ -2,9 +2,10 @@
 import { startOfDay } from "../../base/calendar.js";
 import { groupBy } from "../../base/collections.js";
 import { largest, medianOf, sumOf } from "../../base/statistics.js";
-import { HOUR, MIB, MINUTE, formatSlotTime, formatUsd, plural } from "../../base/units.js";
+import { HOUR, MIB, formatSlotTime, formatUsd, plural } from "../../base/units.js";
 import { MOVE_TO_ON_DEMAND } from "../../fixes/schedule.js";
 import type { GraphStep } from "../../tables/table.js";
+import { AUTOSCALE_STEP, HOLD_MS } from "../../usage/bill.js";
 import { readTables } from "../../usage/cost-rows.js";
 import { partsOfDays, readPart } from "../../usage/history/history.js";
 import { HOURS_BEFORE, HOUR_COUNT, rowsOf } from "../../usage/history/table.js";
@@ -19,9 +20,7 @@ import { type SavingKind, type Waste, sameShare } from "../saving.js";
 import { type SavingsView, byId } from "../view.js";
 import { WEEKS_A_MONTH } from "../weekly-cost.js";
 
-/** The autoscaler adds at least this many slots, and keeps them for a minute. */
-const STEP_SLOTS = 50;
-const HOLD_SLOT_MS = STEP_SLOTS * MINUTE;
+const HOLD_SLOT_MS = AUTOSCALE_STEP * HOLD_MS;
 /** Of one hold, the most that a small job uses, and the most that it would cost on demand. */
 const MAX_USED_SHARE = 0.2;
 const MAX_ON_DEMAND_SHARE = 0.5;
@@ -72,10 +71,10 @@ function countSpareSlotMs(
   autoscaleSlotMs: number,
   { runs, otherSlotMs }: { runs: number; otherSlotMs: number },
 ): number {
-  const raisedMs = Math.min(STEP_SLOTS * HOUR, runs * HOLD_SLOT_MS);
+  const raisedMs = Math.min(AUTOSCALE_STEP * HOUR, runs * HOLD_SLOT_MS);
   // Projects that are not watched may have raised the rest.
   const othersMs = Math.max(0, otherSlotMs, autoscaleSlotMs - raisedMs);
-  const asleepShare = Math.max(0, 1 - othersMs / (STEP_SLOTS * HOUR));
+  const asleepShare = Math.max(0, 1 - othersMs / (AUTOSCALE_STEP * HOUR));
   return Math.max(0, autoscaleSlotMs - othersMs) * asleepShare;
 }
 
@@ -120,7 +119,7 @@ export const autoscalerMinimum: SavingKind = {
           certainty: "if",
           assumption: "They can run on demand, and no project that is not watched keeps the same slots awake.",
           evidence:
-            `Small jobs run ${formatRate(sumOf(steps, (step) => view.countRuns(step)))}, and each holds ${STEP_SLOTS} slots for a minute. ` +
+            `Small jobs run ${formatRate(sumOf(steps, (step) => view.countRuns(step)))}, and each holds ${AUTOSCALE_STEP} slots for a minute. ` +
             `In the last week, that was ${formatSlotTime(slotMs)} that no other job needed. On demand they would cost ${formatUsd(onDemandUsd)} a month.`,
           fixes: [MOVE_TO_ON_DEMAND],
         }),

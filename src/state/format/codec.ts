@@ -12,7 +12,7 @@ import type { Activity } from "../../workloads/activity.js";
 import { type OneOffs, addToOneOffs } from "../../workloads/catalog.js";
 import { readDays } from "../../workloads/history/daily-totals.js";
 import { scopeKey } from "../../workloads/scope.js";
-import { addStub, listStubs } from "../../workloads/stubs.js";
+import { listStubs, restoreStubs } from "../../workloads/stubs.js";
 import { shareTableName } from "../../workloads/tables.js";
 import type { Template } from "../../workloads/volatile/template.js";
 import type { Statement } from "../../workloads/workload.js";
@@ -176,7 +176,7 @@ export function decodeRecord(
       engine.statements.set(record[1].identity.fingerprint, decodeStatement(record[1]));
       break;
     case "stubs":
-      for (const stub of record[2]) addStub(engine.stubs, record[1], stub);
+      restoreStubs(engine.stubs, record[1], record[2]);
       break;
     case "template":
       engine.templates.set(record[1], record[2]);

@@ -1,6 +1,8 @@
 // Bounds the size of a stored table, by combining its cheapest rows. Its totals stay exact.
 import { groupBy } from "../../base/collections.js";
-import { HOUR, TIB } from "../../base/units.js";
+import { sumOf } from "../../base/statistics.js";
+import { DAY, HOUR, TIB } from "../../base/units.js";
+import { countRuns } from "../../workloads/history/totals.js";
 import {
   type LabelSettings,
   NOT_KEPT,
@@ -10,6 +12,7 @@ import {
   toLabelSet,
 } from "../../workloads/label-set.js";
 import { matches } from "../../workloads/matcher.js";
+import { AUTOSCALE_STEP, HOLD_MS } from "../bill.js";
 import { US_USD_PER_SLOT_HOUR, US_USD_PER_TIB } from "../prices.js";
 import { TableBuilder, type UsageKey, type UsageRow, type UsageTable, rowsOf } from "./table.js";
 
@@ -18,8 +21,14 @@ const MAX_ROWS = 4000;
 /** A label with more values than this in one table is more likely an id than a team. */
 const MANY_VALUES = 50;
 
-const weigh = ({ totals }: UsageRow) =>
-  (totals.slotMs / HOUR) * US_USD_PER_SLOT_HOUR + (totals.onDemandBytes / TIB) * US_USD_PER_TIB;
+/** Roughly the dollars of each of these rows. A small job on a reservation costs its share of the slots that are held for it. */
+function createWeigh(rows: readonly UsageRow[]): (row: UsageRow) => number {
+  const runsOf = ({ key, totals }: UsageRow) => (key.reservation ? countRuns(totals) : 0);
+  const heldMs = AUTOSCALE_STEP * Math.min(HOLD_MS, DAY / sumOf(rows, runsOf));
+  return (row) =>
+    (Math.max(row.totals.slotMs, heldMs * runsOf(row)) / HOUR) * US_USD_PER_SLOT_HOUR +
+    (row.totals.onDemandBytes / TIB) * US_USD_PER_TIB;
+}
 
 /** The one with most values first. */
 function listVariedLabels({ keys }: UsageTable): string[] {
@@ -54,9 +63,9 @@ export function limitRows(
   });
   const combine = (longer: UsageTable, limit: number, coarsen: (key: UsageKey) => UsageKey) => {
     if (longer.keys.length <= limit) return longer;
-    const costliest = rowsOf(longer)
-      .sort((a, b) => weigh(b) - weigh(a))
-      .slice(0, limit / 2);
+    const rows = rowsOf(longer);
+    const weigh = createWeigh(rows);
+    const costliest = rows.sort((a, b) => weigh(b) - weigh(a)).slice(0, limit / 2);
     const kept = new Set(costliest.map(({ key }) => key));
     return new TableBuilder()
       .addTable(longer, (key) => (kept.has(key) || isSelected(key) ? key : coarsen(key)))
@@ -87,7 +96,8 @@ const NOTABLE_USD = 1;
 export function limitDay(table: UsageTable, projects: number, settings: LabelSettings): UsageTable {
   if (projects <= FEW_PROJECTS)
     return limitRows(table, Math.max(MIN_STATEMENTS_IN_DAY, MAX_STATEMENTS_IN_DAY / projects), settings);
-  const notable = rowsOf(table).filter((row) => weigh(row) >= NOTABLE_USD).length;
+  const rows = rowsOf(table);
+  const notable = rows.map(createWeigh(rows)).filter((usd) => usd >= NOTABLE_USD).length;
   const share = (MIN_STATEMENTS_IN_DAY * FEW_PROJECTS) / projects;
   return limitRows(table, Math.min(MAX_STATEMENTS_IN_DAY, Math.max(share, 2 * notable)), settings, {
     keepsModels: false,

@@ -67,6 +67,12 @@ it("goes on leaving it there for as long as more work explains it", () => {
   expect(new Set(suppressed.map(({ name }) => name))).toEqual(new Set(["more-slot-time"]));
 });
 
+it("lists no delay when only the slot time of a young pipeline rose", () => {
+  const { timeline, suppressed } = playRuns([...good.slice(0, 4), ...repeat(6, { ...good[0], slotMs: 10 * HOUR })]);
+  expect(timeline).toEqual([expect.stringContaining("opened slot-regression")]);
+  expect(suppressed.filter(({ rule }) => rule === "duration-regression")).toEqual([]);
+});
+
 it("reports a delay that comes with too little more work for slot-regression", () => {
   const { timeline } = playRuns([...good, ...repeat(6, { worked: 24, slotMs: 1.4 * HOUR })]);
   expect(timeline).toEqual([expect.stringContaining("opened duration-regression")]);
@@ -76,6 +82,13 @@ it("still reports a later delay that more work does not explain", () => {
   const busier = repeat(8, { worked: 20, slotMs: 2 * HOUR });
   const { timeline } = playRuns([...good, ...busier, ...repeat(6, { worked: 120, slotMs: 2 * HOUR })]);
   expect(timeline.at(-1)).toBe("34 opened duration-regression");
+});
+
+it("judges by the runs since an accepted baseline, though earlier ones took longer", () => {
+  const runs = [...repeat(30, { worked: 100 }), ...repeat(7, {}), ...repeat(5, { worked: 25 })];
+  const jobs = runs.map((run, day) => runOn(day, run));
+  const baselines = [{ match: { workload: "*" }, since: new Date(jobs[30].createdMs).toISOString() }];
+  expect(play(jobs, { config: { rules: OTHER_RULES, baselines } }).timeline).toEqual(["39 opened duration-regression"]);
 });
 
 it("takes its ratio from the configuration", () => {
