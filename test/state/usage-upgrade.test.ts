@@ -2,7 +2,6 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { topOfState } from "../../src/app/top/state.js";
-import { calendarIn } from "../../src/base/calendar.js";
 import { DAY } from "../../src/base/units.js";
 import { parseConfig } from "../../src/config/index.js";
 import { top } from "../../src/index.js";
