@@ -58,17 +58,20 @@ function haveSameFields(a: UsageKey, b: UsageKey): boolean {
   return true;
 }
 
+/** A statement nearly always has the key that it last had, and comparing is quicker than making a long id. */
+const lastByStatement = new Map<string | undefined, KnownKey>();
+const MAX_REMEMBERED = 20_000;
+
 /** Gives the first key that had the same id, so that the tables share their keys, which are most of their memory. */
 function createFindKey(): (key: UsageKey) => KnownKey {
   const byId = new Map<string, KnownKey>();
-  // A statement nearly always has the key that it had in its last hour, and comparing is quicker than making a long id.
-  const lastByStatement = new Map<string | undefined, KnownKey>();
   return (key) => {
     const last = lastByStatement.get(key.fingerprint);
     if (last && haveSameFields(key, last.key)) return last;
     const id = idOfKey(key);
     let known = byId.get(id);
     if (!known) byId.set(id, (known = { key, id }));
+    if (lastByStatement.size >= MAX_REMEMBERED) lastByStatement.clear();
     lastByStatement.set(key.fingerprint, known);
     return known;
   };
