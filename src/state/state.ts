@@ -161,7 +161,7 @@ export async function writeState(store: Store, state: State, last: Commit | unde
   const projectParts = encodeParts(state.engine).map(
     ([scope, records]) => [scope, state.compressed.has(scope) ? undefined : records] as const,
   );
-  const named = await pLimit(CONCURRENT_REQUESTS).map([...projectParts, ...usageParts], async ([scope, records]) => {
+  async function writePart([scope, records]: readonly [string, Iterable<StoredRecord> | undefined]) {
     const old = last?.parts[scope] ?? [];
     // A part that is compressed, or was never loaded, stays as it is.
     if (!records) return [scope, old] as const;
@@ -174,7 +174,10 @@ export async function writeState(store: Store, state: State, last: Commit | unde
       names.push(name);
     }
     return [scope, names] as const;
-  });
+  }
+  // Usage is one long record. It goes last, when the garbage of the batch before it has been collected.
+  const limit = pLimit(CONCURRENT_REQUESTS);
+  const named = [...(await limit.map(projectParts, writePart)), ...(await limit.map(usageParts, writePart))];
   const commit = { sequence, parts: Object.fromEntries(named) };
   const body = Buffer.concat([...writeRecords(encodeMain(state, commit), Infinity)]);
   const version = await store.write(STATE_NAME, body, last?.version);

@@ -1,6 +1,7 @@
 // Measures what 13 months of usage add to the state at a million jobs a day, and how much of that a cycle loads.
 import { DAY, GIB, HOUR, MIB } from "../../src/base/units.js";
 import { shortHash } from "../../src/base/hash.js";
+import { sumOf } from "../../src/base/statistics.js";
 import { newState } from "../../src/state/contents.js";
 import { writeState } from "../../src/state/state.js";
 import { listParts } from "../../src/usage/history/history.js";
@@ -101,7 +102,10 @@ export async function measureMonths() {
   const nowMs = (FIRST_DAY + DAYS) * DAY;
   const { parts } = await writeState(store, state, commit, nowMs);
   const sizeOf = (names) =>
-    names.reduce((sum, name) => sum + (store.objects.get(parts[`usage ${name}`])?.body.length ?? 0), 0) / 1e6;
+    sumOf(
+      names.flatMap((name) => parts[`usage ${name}`] ?? []),
+      (object) => store.objects.get(object).body.length,
+    ) / 1e6;
   const all = sizeOf([...usage.parts.keys()]);
   const needed = Array.from({ length: PROJECTS }, (_, i) => batchOf(i, nowMs - 2 * HOUR, nowMs, [])).flatMap((batch) =>
     partsOfBatch(usage, batch, coversOf(batch), SETTINGS),

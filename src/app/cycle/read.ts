@@ -160,7 +160,6 @@ export async function readFeeds(state: State, summary: CycleSummary, context: Re
   if (fault) throw fault.error;
   const budgetDays = daysOfBudgets(config, usage.untilMs);
   if (budgetDays) {
-    await storage.turnTo(() => false);
     const selected = await storage.selectDays([budgetDays]);
     takeResult(checkBudgets({ ...state.engine, usage: selected }, config, usage.untilMs), false);
   }

@@ -23,6 +23,7 @@ export interface Storage {
   readonly commit: () => Promise<Commit>;
   /** Loads these parts of the history of usage. */
   readonly load: (parts: readonly string[]) => Promise<void>;
+  /** It first makes room, as `turnTo` does. */
   readonly selectDays: SelectDays;
   /** Expands these projects. If too much else is expanded, it first commits, compresses that, and unloads all usage. */
   readonly turnTo: (isNeeded: Covers) => Promise<void>;
@@ -53,7 +54,10 @@ export function openStorage(
     maxExpanded,
     commit,
     load: (parts) => loadUsage(store, usage, last, parts),
-    selectDays: (ranges) => selectDays(usage, ranges, settings, (some, names) => loadUsage(store, some, last, names)),
+    async selectDays(ranges) {
+      await release(() => false);
+      return selectDays(usage, ranges, settings, (some, names) => loadUsage(store, some, last, names));
+    },
     async turnTo(isNeeded) {
       await release(isNeeded);
       await expandParts(store, state, last, isNeeded);

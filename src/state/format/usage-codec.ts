@@ -43,15 +43,33 @@ export function encodeUsagePart({ tables, held, jobIds }: UsagePart): StoredUsag
   return { keys, tables: stored, held: held.map(storeHeld), jobIds: toDifferences([...jobIds]) };
 }
 
-export const decodeUsagePart = ({ keys, tables, held, jobIds }: StoredUsagePart): UsagePart => ({
-  tables: tables.map((table) => ({
-    ...table,
-    keys: fromDifferences(table.keys).map((place) => keys[place] ?? { labels: UNKNOWN_LABELS }),
-    columns: listColumns(table.columns, USAGE_COLUMNS),
-  })),
-  held,
-  jobIds: Float64Array.from(fromDifferences(jobIds)),
-});
+const REPEATED = ["project", "principal", "reservation", "labels"] as const;
+
+/** Parsing gives each key its own copy of the same few texts. */
+function shareTexts(keys: readonly StoredUsageKey[]): void {
+  const texts = new Map<string, string>();
+  for (const key of keys as readonly Partial<Record<(typeof REPEATED)[number], string | null>>[]) {
+    for (const field of REPEATED) {
+      const text = key[field];
+      if (!text) continue;
+      if (texts.has(text)) key[field] = texts.get(text);
+      else texts.set(text, text);
+    }
+  }
+}
+
+export function decodeUsagePart({ keys, tables, held, jobIds }: StoredUsagePart): UsagePart {
+  shareTexts(keys);
+  return {
+    tables: tables.map((table) => ({
+      ...table,
+      keys: fromDifferences(table.keys).map((place) => keys[place] ?? { labels: UNKNOWN_LABELS }),
+      columns: listColumns(table.columns, USAGE_COLUMNS),
+    })),
+    held,
+    jobIds: Float64Array.from(fromDifferences(jobIds)),
+  };
+}
 
 export const encodeUsage = (usage: UsageHistory): StoredUsage => ({
   scopes: [...usage.scopes],
