@@ -24,7 +24,7 @@ export function writeJsonLines(listValues: (countBytes: () => number) => Iterabl
     length = 0;
   }
   for (const value of listValues(() => sumOf(members, (member) => member.length))) {
-    for (let rest = `${JSON.stringify(value)}\n`; rest; ) {
+    for (let rest = `${JSON.stringify(value)}\n`; rest;) {
       const { read, written } = encoder.encodeInto(rest, chunk.subarray(length));
       length += written;
       rest = rest.slice(read);
